@@ -1,0 +1,101 @@
+"""The loop that trains any off-policy agent: act for a while, then update as often."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import gymnasium as gym
+import jax
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+
+from baselines.agents.actor import TanhActor
+from baselines.agents.replay import Batch, ReplayBuffer
+from qvirl.errors import require_finite, require_positive
+from qvirl.networks import MLP
+from qvirl.scaling import Scaling
+
+
+class Learner(Protocol):
+    """An agent's pure steps over a state of its own choosing. Actions are in [-1, 1]."""
+
+    def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> Any: ...
+
+    def explore(
+        self, state: Any, observation: Float[Array, " obs"], key: PRNGKeyArray
+    ) -> Float[Array, " act"]: ...
+
+    def update(
+        self, state: Any, batch: Batch, key: PRNGKeyArray
+    ) -> tuple[Any, dict[str, Scalar]]: ...
+
+    def greedy_network(self, state: Any) -> MLP: ...
+
+
+@dataclass(frozen=True)
+class OffPolicyAgent:
+    learner: Learner
+    steps: int = 300_000
+    random_steps: int = 5_000
+    batch_size: int = 256
+    steps_per_round: int = 50
+    buffer_size: int = 1_000_000
+    checkpoint_every: int = 10_000
+
+    def __post_init__(self) -> None:
+        require_positive(
+            steps=self.steps,
+            batch_size=self.batch_size,
+            steps_per_round=self.steps_per_round,
+            buffer_size=self.buffer_size,
+            checkpoint_every=self.checkpoint_every,
+        )
+
+    def train(
+        self, env: gym.Env, seed: int, progress: Any, checkpoint: Callable[[TanhActor], None]
+    ) -> TanhActor:
+        """Train on `env`'s reward, and return the final policy."""
+        scaling = Scaling.from_bounds(env.action_space.low, env.action_space.high)
+        observation, _ = env.reset(seed=seed)
+        dims = len(observation), len(scaling.scale)
+        buffer = ReplayBuffer(min(self.buffer_size, self.steps), *dims)
+        rng = np.random.default_rng(seed)
+        init_key, explore_key, update_key = jax.random.split(jax.random.key(seed), 3)
+        state = self.learner.init(init_key, *dims)
+
+        @jax.jit
+        def explore(state: Any, observation: Array, step: int) -> Array:
+            return self.learner.explore(state, observation, jax.random.fold_in(explore_key, step))
+
+        @jax.jit
+        def update(state: Any, batches: Batch, step: int) -> tuple[Any, dict[str, Scalar]]:
+            keys = jax.random.split(jax.random.fold_in(update_key, step), self.steps_per_round)
+            state, metrics = jax.lax.scan(
+                lambda state, inputs: self.learner.update(state, *inputs), state, (batches, keys)
+            )
+            return state, {name: values.mean() for name, values in metrics.items()}
+
+        episode_return = 0.0
+        metrics: dict[str, float] = {}
+        for step in range(1, self.steps + 1):
+            if step <= self.random_steps:
+                action = rng.uniform(-1, 1, dims[1])
+            else:
+                action = np.asarray(explore(state, observation.astype(np.float32), step))
+            successor, reward, terminated, truncated, _ = env.step(scaling.to_user(action))
+            buffer.add(Batch._make((observation, action, reward, successor, terminated)))
+            observation = successor
+            episode_return += float(reward)
+
+            if step >= self.random_steps and step % self.steps_per_round == 0:
+                batches = buffer.sample(rng, (self.steps_per_round, self.batch_size))
+                state, means = update(state, batches, step)
+                metrics = {name: float(value) for name, value in means.items()}
+                require_finite(metrics, "train", step)
+            if terminated or truncated:
+                progress("train", step, self.steps, {"return": episode_return, **metrics})
+                observation, _ = env.reset()
+                episode_return = 0.0
+            if step % self.checkpoint_every == 0:
+                checkpoint(TanhActor(self.learner.greedy_network(state), scaling))
+        return TanhActor(self.learner.greedy_network(state), scaling)

@@ -1,0 +1,41 @@
+"""Checks on the arrays that users hand in."""
+
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from qvirl.errors import InputError
+
+
+def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:
+    """A copy of `values` as finite real numbers, or an error that names the first bad row."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"its type is {array.dtype}")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not an array of real numbers: {error}") from error
+    with np.errstate(over="ignore"):
+        array = array.astype(dtype)
+    bad = np.argwhere(~np.isfinite(np.atleast_1d(array)))
+    if len(bad):
+        raise InputError(
+            f"{name} has {len(bad)} NaN or infinite entries, the first in row {bad[0, 0]}"
+        )
+    return array
+
+
+def as_rows(name: str, values: Any, columns: int | None = None) -> Float[np.ndarray, "n columns"]:
+    """`values` as a finite float32 matrix with one row a step."""
+    array = as_finite(name, values)
+    if array.ndim != 2 or array.shape[1] == 0 or columns not in (None, array.shape[1]):
+        raise InputError(f"{name} must have shape (n, {columns or 'size'}), got {array.shape}")
+    return array
+
+
+def require_same_length(**arrays: np.ndarray | None) -> None:
+    lengths = {name: len(array) for name, array in arrays.items() if array is not None}
+    if len(set(lengths.values())) > 1:
+        listing = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise InputError(f"the arrays must have the same number of rows, but {listing}")

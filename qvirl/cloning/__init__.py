@@ -1,0 +1,1 @@
+"""Cross-validated behaviour cloning: what the demonstrations alone say about the policy."""

@@ -1,0 +1,1 @@
+"""Inference on the model's weights."""

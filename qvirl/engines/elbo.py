@@ -1,0 +1,128 @@
+"""Ascent of the evidence lower bound over Gaussians, from a Laplace start.
+
+The start's coordinates whiten the problem, so plain gradient steps are natural-gradient steps.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.scipy.linalg import solve_triangular
+from jaxtyping import Array, Float, Scalar
+
+from qvirl.errors import require_choice, require_count, require_positive
+from qvirl.model.density import Density
+from qvirl.model.linear_q import Weights
+from qvirl.optimise import minimise
+from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.progress import Progress
+
+STATE_VALUES = ("moments", "max_mean")
+SCORING_PAIRS = 128
+# The mean's gradient is far less noisy than the factor's, so its parameter is geared up.
+MEAN_GEARING = 3.0
+CLIPPED = optax.clip_by_global_norm(30.0)
+
+
+@dataclass(frozen=True)
+class Elbo:
+    """Settings. With no steps, the result is the Laplace approximation.
+
+    `state_value` says how a draw of Q values a successor. Under `moments` it takes its own
+    maximum, so uncertainty about the best action raises V. Under `max_mean` it is read at the
+    action that is best for the mean of Q.
+    """
+
+    state_value: str = "max_mean"
+    steps: int = 100
+    pairs: int = 8
+    learning_rate: float = 0.05
+
+    def __post_init__(self) -> None:
+        require_choice("state_value", self.state_value, STATE_VALUES)
+        require_count(0, steps=self.steps)
+        require_count(pairs=self.pairs)
+        require_positive(learning_rate=self.learning_rate)
+
+
+class Correction(NamedTuple):
+    """A Gaussian in the start's whitened coordinates. All zeros is the start itself."""
+
+    geared_mean: Weights
+    raw_factor: Float[Array, "weights weights"]
+
+    @property
+    def mean(self) -> Weights:
+        return MEAN_GEARING * self.geared_mean
+
+    @property
+    def factor(self) -> Float[Array, "weights weights"]:
+        return jnp.tril(self.raw_factor, -1) + jnp.diag(jnp.exp(jnp.diag(self.raw_factor)))
+
+
+class Objective(eqx.Module):
+    density: Density
+    start_mean: Weights
+    start_scale: Float[Array, "weights weights"]
+    state_value: str = eqx.field(static=True)
+
+    def __call__(self, correction: Correction, noise: Float[Array, "pairs weights"]) -> Scalar:
+        """An estimate of the ELBO, less the start's log determinant and a constant."""
+        noise = jnp.vstack([noise, -noise])
+        factor = correction.factor
+        whitened = correction.mean + noise @ factor.T
+        draws = self.start_mean + whitened @ self.start_scale.T
+
+        next_actions = None
+        if self.state_value == "max_mean":
+            mean = jax.lax.stop_gradient(self.start_mean + self.start_scale @ correction.mean)
+            next_actions = jax.vmap(lambda q: q.peak)(self.density.prior.next_q(mean))
+        log_p = jax.vmap(lambda weights: self.density(weights, next_actions))(draws)
+
+        # With q's own parameters held fixed in log q, the gradient has no noise once q is exact.
+        fixed_mean, fixed_factor = jax.lax.stop_gradient((correction.mean, factor))
+        recovered = solve_triangular(fixed_factor, (whitened - fixed_mean).T, lower=True)
+        log_q = -jnp.sum(recovered**2, axis=0) / 2 - jnp.log(jnp.diag(fixed_factor)).sum()
+        return jnp.mean(log_p - log_q)
+
+
+def maximise_elbo(
+    density: Density,
+    start: GaussianWeights,
+    settings: Elbo,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[GaussianWeights, float]:
+    """The better of the start and the ascent's end, and the nats that it gains over the start."""
+    if settings.steps == 0:
+        return start, 0.0
+    size = len(start.mean)
+    mean, scale = jnp.asarray(start.mean, jnp.float32), jnp.asarray(start.scale, jnp.float32)
+    objective = Objective(density, mean, scale, settings.state_value)
+    unchanged = Correction(jnp.zeros_like(mean), jnp.zeros_like(scale))
+    noise = rng.standard_normal((settings.steps, settings.pairs, size), np.float32)
+    correction = minimise(
+        _loss, unchanged, objective, noise, settings.learning_rate, "elbo", progress, CLIPPED
+    )
+
+    fresh = rng.standard_normal((SCORING_PAIRS // settings.pairs + 1, settings.pairs, size), np.float32)
+    gain = float(_score(objective, correction, fresh) - _score(objective, unchanged, fresh))
+    if not gain > 0:
+        return start, 0.0
+    shift, factor = np.asarray(correction.mean), np.asarray(correction.factor)
+    return GaussianWeights(start.mean + start.scale @ shift, start.scale @ factor), gain
+
+
+def _loss(correction: Correction, objective: Objective, noise: Float[Array, "pairs weights"]) -> Scalar:
+    return -objective(correction, noise)
+
+
+@eqx.filter_jit
+def _score(
+    objective: Objective, correction: Correction, noise: Float[Array, "batches pairs weights"]
+) -> Scalar:
+    return jax.lax.map(lambda batch: objective(correction, batch), noise).mean()

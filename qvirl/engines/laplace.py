@@ -1,0 +1,52 @@
+"""The Gaussian at the density's mode, with Gauss-Newton curvature."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float, Scalar
+from scipy import linalg
+
+from qvirl.errors import require_finite
+from qvirl.model.density import Density
+from qvirl.model.linear_q import Weights
+from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.progress import Progress
+
+MAX_STEPS = 20
+# Stop when a full step would gain fewer nats than this.
+TOLERANCE = 0.005
+
+
+def fit_laplace(density: Density, progress: Progress) -> GaussianWeights:
+    weights = jnp.zeros_like(density.prior.weight_mean)
+    value, gradient = _value_and_gradient(density, weights)
+    require_finite({"the log density": float(value)}, "laplace", 0)
+    for step in range(1, MAX_STEPS + 1):
+        scale = _covariance_root(density, weights)
+        whitened_step = scale.T @ np.asarray(gradient, np.float64)
+        if whitened_step @ whitened_step / 2 < TOLERANCE:
+            break
+        for length in 0.5 ** np.arange(12):
+            trial = weights + (length * scale @ whitened_step).astype(np.float32)
+            trial_value, trial_gradient = _value_and_gradient(density, trial)
+            if trial_value > value:
+                break
+        else:
+            break
+        weights, value, gradient = trial, trial_value, trial_gradient
+        if step < MAX_STEPS:
+            progress("laplace", step, MAX_STEPS, {"log_density": float(value)})
+    progress("laplace", MAX_STEPS, MAX_STEPS, {"log_density": float(value)})
+    return GaussianWeights(np.asarray(weights, np.float64), scale)
+
+
+def _covariance_root(density: Density, weights: Weights) -> Float[np.ndarray, "weights weights"]:
+    """A triangular S with S S' = (J'J + alpha + information)^-1."""
+    precision = density.prior.linearise(weights).precision + density.likelihood.information(weights)
+    return linalg.solve_triangular(linalg.cholesky(precision), np.eye(len(precision)))
+
+
+@eqx.filter_jit
+def _value_and_gradient(density: Density, weights: Weights) -> tuple[Scalar, Weights]:
+    return jax.value_and_grad(density)(weights)

@@ -1,0 +1,45 @@
+"""The errors whose messages are written for users."""
+
+import math
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+
+
+class QvirlError(Exception):
+    """A failure that its message explains in full, with no need of a traceback."""
+
+
+class InputError(QvirlError, ValueError):
+    """Data, a file or a setting that cannot be used."""
+
+
+class DivergenceError(QvirlError, ArithmeticError):
+    """An optimisation that left the range of sensible numbers."""
+
+
+def require_positive(**settings: float | None) -> None:
+    """Refuse any setting that is given and is not a finite number above zero."""
+    for name, value in settings.items():
+        if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
+            raise InputError(f"{name} must be a positive number, got {value!r}")
+
+
+def require_count(minimum: int = 1, /, **settings: int | None) -> None:
+    """Refuse any setting that is given and is not a whole number of at least `minimum`."""
+    for name, value in settings.items():
+        if value is not None and not (isinstance(value, Integral) and value >= minimum):
+            raise InputError(f"{name} must be a whole number, at least {minimum}, got {value!r}")
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in list(choices):
+        raise InputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
+
+
+def require_finite(quantities: Mapping[str, float], phase: str, step: int) -> None:
+    """Stop a run at the first quantity that is NaN or infinite."""
+    for name, value in quantities.items():
+        if not math.isfinite(value):
+            raise DivergenceError(
+                f"{phase} diverged: {name} is {value} at step {step}. Lower the learning rate."
+            )

@@ -1,0 +1,28 @@
+"""The ways in which a policy can meet the action bounds."""
+
+from enum import StrEnum
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from qvirl.errors import require_choice
+
+
+class Form(StrEnum):
+    SATURATING = "saturating"  # mu is free, and the actuator clips
+    SQUASHED = "squashed"  # mu passes through tanh
+    UNBOUNDED = "unbounded"
+
+    @classmethod
+    def choose(cls, name: str, bounded: bool) -> "Form":
+        """The named form, or the unbounded one where there are no bounds to meet."""
+        require_choice("form", name, (cls.SATURATING, cls.SQUASHED))
+        return cls(name) if bounded else cls.UNBOUNDED
+
+    def location(self, outputs: Float[Array, "*batch act"]) -> Float[Array, "*batch act"]:
+        return jnp.tanh(outputs) if self is Form.SQUASHED else outputs
+
+    def censored_side(self, actions: Float[np.ndarray, "n act"]) -> Float[np.ndarray, "n act"]:
+        """+1 or -1 where an entry only says that the intended action lay beyond that bound."""
+        return np.sign(actions) * (np.abs(actions) >= 1) * (self is Form.SATURATING)

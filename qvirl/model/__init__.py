@@ -1,0 +1,1 @@
+"""The probabilistic model: quadratic Q-functions under a prior on the rewards they imply."""

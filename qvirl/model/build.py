@@ -1,0 +1,131 @@
+"""From a problem to the model that an engine works on: clone, fit the mode, fix the features."""
+
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from qvirl.cloning.clone import Clone, Cloning, fit_validated_clone
+from qvirl.cloning.residuals import ErrorModel
+from qvirl.errors import InputError, require_count, require_positive
+from qvirl.features import Features
+from qvirl.forms import Form
+from qvirl.model.density import Density, Likelihood, WeightPrior
+from qvirl.model.landmarks import Landmarks
+from qvirl.model.linear_q import QBasis
+from qvirl.model.mode import Hyperparameters, fit_mode
+from qvirl.model.problem import Problem
+from qvirl.model.q_network import QNetwork
+from qvirl.progress import Progress
+from qvirl.randomness import numpy_generator
+
+LARGEST_EVALUATION_SET = 8000
+FEWEST_DEMONSTRATIONS_TO_VALIDATE = 5
+# With fewer, the expert's actions are taken to have this variance in model units.
+UNVALIDATED_VARIANCE = 0.1
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """`steps` and `learning_rate` are for the mode; `evaluation_size` is M, at a cost of M^3."""
+
+    steps: int = 2500
+    learning_rate: float = 5e-3
+    evaluation_size: int = 1000
+    cloning: Cloning = field(default_factory=Cloning)
+
+    def __post_init__(self) -> None:
+        require_count(steps=self.steps, evaluation_size=self.evaluation_size)
+        require_positive(learning_rate=self.learning_rate)
+        if self.evaluation_size > LARGEST_EVALUATION_SET:
+            raise InputError(f"evaluation_size can be at most {LARGEST_EVALUATION_SET}")
+
+
+@dataclass(frozen=True)
+class Model:
+    """`validation` is missing where there were too few demonstrations to hold any out."""
+
+    problem: Problem
+    basis: QBasis
+    density: Density
+    validation: tuple[Clone, ErrorModel] | None
+    nugget: float
+
+
+def build_model(
+    problem: Problem,
+    beta: float | None,
+    features: Features,
+    form: Form,
+    settings: ModelSettings,
+    key: PRNGKeyArray,
+    progress: Progress,
+) -> Model:
+    policy_key, value_key, batch_key = jax.random.split(key, 3)
+    demos = problem.demos
+    if len(demos) >= FEWEST_DEMONSTRATIONS_TO_VALIDATE:
+        validation = fit_validated_clone(
+            demos, features, form, settings.cloning, policy_key, progress
+        )
+        clone, errors = validation
+        policy, decay, misfit = clone.policy, clone.decay, errors.typical_misfit
+        variance = errors.noise + misfit
+    else:
+        validation = None
+        policy = features.init(policy_key, demos.observation_dim, demos.action_dim)
+        decay, misfit = UNVALIDATED_VARIANCE, np.zeros(demos.action_dim)
+        variance = np.full(demos.action_dim, UNVALIDATED_VARIANCE)
+
+    # The data fix only beta P. Given no beta, P takes the size that the prior expects.
+    typical_variance = np.exp(np.log(variance).mean())
+    if beta is None:
+        model_beta = 1 / (typical_variance * problem.expected_curvature())
+    else:
+        model_beta = beta * problem.reward_unit
+    hyperparameters = Hyperparameters(
+        beta=_float32(model_beta),
+        misfit=_float32(misfit),
+        policy_precision=_float32(decay / typical_variance),
+        value_precision=_float32(features.weight_precision),
+        least_nugget=_float32(features.nugget * problem.factorised_prior.variance),
+    )
+    value = features.init(value_key, demos.observation_dim, 1)
+    network = QNetwork.init(policy, value, 1 / (model_beta * variance), form)
+    mode = fit_mode(
+        problem,
+        network,
+        hyperparameters,
+        settings.steps,
+        settings.learning_rate,
+        numpy_generator(batch_key),
+        progress,
+    )
+    landmarks = Landmarks.spread_over(problem.evaluation_set.observations, features.landmarks)
+    basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
+    return Model(problem, basis, _density(problem, basis, hyperparameters, nugget), validation, nugget)
+
+
+def _density(problem: Problem, basis: QBasis, hyper: Hyperparameters, nugget: float) -> Density:
+    demos, others, prior = problem.demos, problem.evaluation_set, problem.factorised_prior
+    q = basis(others.observations)
+    offsets = jax.jit(jax.vmap(lambda q, action: q.whiten(action)))(q.base, others.actions)
+    mean, precision = basis.vague_prior(float(hyper.value_precision), float(hyper.policy_precision))
+    return Density(
+        Likelihood(basis(demos.observations), _float32(demos.actions), hyper.beta, hyper.misfit),
+        WeightPrior(
+            q=q,
+            actions=_float32(others.actions),
+            next_q=basis(others.next_observations),
+            discounts=_float32(problem.discounts),
+            reward_mean=_float32(prior.mean),
+            whitener=_float32(prior.whitener(nugget, np.asarray(offsets, np.float64))),
+            weight_mean=_float32(mean),
+            weight_precision=_float32(precision),
+        ),
+    )
+
+
+def _float32(values: np.ndarray | float) -> Float[Array, "..."]:
+    return jnp.asarray(np.asarray(values, np.float32))

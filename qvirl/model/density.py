@@ -1,0 +1,122 @@
+"""The log density over Q's weights: the one model that the engines approximate or sample."""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Scalar
+
+from qvirl.model.linear_q import LinearQ, Weights
+from qvirl.model.quadratic import QuadraticQ, action_values, implied_reward, log_likelihoods
+
+CHUNK = 2048
+
+
+class Likelihood(eqx.Module):
+    """The demonstrations' term."""
+
+    q: LinearQ
+    actions: Float[Array, "n act"]
+    beta: Scalar
+    misfit: Float[Array, " act"]
+
+    def __call__(self, weights: Weights) -> Scalar:
+        return log_likelihoods(self.q(weights), self.actions, self.beta, self.misfit).sum()
+
+    def information(self, weights: Weights) -> Float[np.ndarray, "weights weights"]:
+        """Minus the Hessian, with each demonstration's part made positive semi-definite."""
+        total = np.zeros((len(weights), len(weights)))
+        for start in range(0, len(self.actions), CHUNK):
+            q, actions = jax.tree.map(lambda x, i=start: x[i : i + CHUNK], (self.q, self.actions))
+            chunk = Likelihood(q, actions, self.beta, self.misfit)
+            eigenvalues, basis = np.linalg.eigh(np.asarray(chunk._hessians(weights), np.float64))
+            curvatures = basis * (-eigenvalues).clip(0)[:, None] @ basis.mT
+            total += _weighted_gram(q.feature_blocks(), curvatures)
+        return total
+
+    @eqx.filter_jit
+    def _hessians(self, weights: Weights) -> Float[Array, "n outputs outputs"]:
+        def term(perturbation: Array, q: QuadraticQ, action: Array) -> Scalar:
+            return q.perturb(perturbation).log_likelihood(action, self.beta, self.misfit)
+
+        return jax.vmap(jax.hessian(term))(self.q.perturbations(weights), self.q.base, self.actions)
+
+
+def _weighted_gram(
+    blocks: list[Float[Array, "n _"]], curvatures: Float[np.ndarray, "n outputs outputs"]
+) -> Float[np.ndarray, "weights weights"]:
+    """The matrix whose (k, l) block is Phi_k' diag(curvatures[:, k, l]) Phi_l."""
+    phis = [np.asarray(block, np.float64) for block in blocks]
+    return np.block(
+        [
+            [(left.T * curvatures[:, k, j]) @ right for j, right in enumerate(phis)]
+            for k, left in enumerate(phis)
+        ]
+    )
+
+
+class PriorLinearisation(NamedTuple):
+    """The prior's term about some weights, with the whitened rewards u taken as linear."""
+
+    jacobian: Float[np.ndarray, "m weights"]
+    precision: Float[np.ndarray, "weights weights"]
+
+
+class WeightPrior(eqx.Module):
+    """The reward prior on the evaluation set, and the vague prior on the last layers."""
+
+    q: LinearQ
+    actions: Float[Array, "m act"]
+    next_q: LinearQ
+    discounts: Float[Array, " m"]
+    reward_mean: Float[Array, " m"]
+    whitener: Float[Array, "m m"]
+    weight_mean: Weights
+    weight_precision: Weights
+
+    def rewards(
+        self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
+    ) -> Float[Array, " m"]:
+        """The implied rewards, valuing each successor at its best action or at the given one."""
+        successors = self.next_q(weights)
+        values = successors.value if next_actions is None else action_values(successors, next_actions)
+        return implied_reward(action_values(self.q(weights), self.actions), values, self.discounts)
+
+    def whitened(
+        self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
+    ) -> Float[Array, " m"]:
+        return self.whitener @ (self.rewards(weights, next_actions) - self.reward_mean)
+
+    def __call__(
+        self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
+    ) -> Scalar:
+        vague = self.weight_precision @ (weights - self.weight_mean) ** 2
+        return -(jnp.sum(self.whitened(weights, next_actions) ** 2) + vague) / 2
+
+    def linearise(self, weights: Weights) -> PriorLinearisation:
+        reward_jacobian = np.asarray(self._reward_jacobian(weights), np.float64)
+        jacobian = np.asarray(self.whitener, np.float64) @ reward_jacobian
+        return PriorLinearisation(jacobian, jacobian.T @ jacobian + np.diag(self.weight_precision))
+
+    @eqx.filter_jit
+    def _reward_jacobian(self, weights: Weights) -> Float[Array, "m weights"]:
+        def total(here: Array, there: Array) -> Scalar:
+            q_values = action_values(self.q.perturbed(here), self.actions)
+            return implied_reward(q_values, self.next_q.perturbed(there).value, self.discounts).sum()
+
+        here, there = jax.grad(total, argnums=(0, 1))(
+            self.q.perturbations(weights), self.next_q.perturbations(weights)
+        )
+        return self.q.pull_back(here) + self.next_q.pull_back(there)
+
+
+class Density(eqx.Module):
+    likelihood: Likelihood
+    prior: WeightPrior
+
+    def __call__(
+        self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
+    ) -> Scalar:
+        return self.likelihood(weights) + self.prior(weights, next_actions)

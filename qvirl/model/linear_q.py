@@ -1,0 +1,95 @@
+"""The random part of Q, which is linear in its weights once the networks are fitted.
+
+Each state's Q is perturbed by c (a lift), g (a shift of mu) and d (a bend of P). The weights are
+laid out as those of c, then of g one action dimension after another, then d itself.
+"""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from qvirl.model.landmarks import Landmarks
+from qvirl.model.q_network import QNetwork
+from qvirl.model.quadratic import QuadraticQ
+from qvirl.storage import storable
+
+Weights = Float[Array, " weights"]
+
+LANDMARK_SHIFT_PRECISION = 1.0
+BEND_PRECISION = 16.0
+
+
+class LinearQ(eqx.Module):
+    """Q-functions at n states, as a function of the weights."""
+
+    base: QuadraticQ
+    lift_features: Float[Array, "n lift_features"]
+    shift_features: Float[Array, "n shift_features"]
+    action_dim: int = eqx.field(static=True)
+
+    def __call__(self, weights: Weights) -> QuadraticQ:
+        return self.perturbed(self.perturbations(weights))
+
+    def perturbed(self, perturbations: Float[Array, "n outputs"]) -> QuadraticQ:
+        return jax.vmap(lambda q, p: q.perturb(p))(self.base, perturbations)
+
+    def perturbations(self, weights: Weights) -> Float[Array, "n outputs"]:
+        ends = self.lift_features.shape[1], len(weights) - self.action_dim
+        lift, shift, bend = jnp.split(weights, ends)
+        lifts = self.lift_features @ lift[:, None]
+        shifts = self.shift_features @ shift.reshape(self.action_dim, -1).T
+        return jnp.hstack([lifts, shifts, jnp.broadcast_to(bend, shifts.shape)])
+
+    def feature_blocks(self) -> list[Float[Array, "n _"]]:
+        """Each output's features, in the order of the weights."""
+        shifts = [self.shift_features] * self.action_dim
+        bends = [jnp.ones_like(self.lift_features[:, :1])] * self.action_dim
+        return [self.lift_features, *shifts, *bends]
+
+    def pull_back(self, slopes: Float[Array, "n outputs"]) -> Float[Array, "n weights"]:
+        """Turn each state's derivative by its perturbation into one by the weights."""
+        blocks = self.feature_blocks()
+        return jnp.hstack([slopes[:, k, None] * block for k, block in enumerate(blocks)])
+
+
+@storable("q_basis")
+class QBasis(eqx.Module):
+    """The fitted Q, and the features along which it can vary."""
+
+    network: QNetwork
+    landmarks: Landmarks
+
+    @eqx.filter_jit
+    def __call__(self, states: Float[Array, "n obs"]) -> LinearQ:
+        network, local = self.network, self.landmarks(states)
+        lift = jnp.hstack([network.value.features(states), local])
+        shift = jnp.hstack([network.policy.features(states), local])
+        return LinearQ(network(states), lift, shift, network.action_dim)
+
+    def vague_prior(
+        self, value_precision: float, policy_precision: float
+    ) -> tuple[Float[np.ndarray, " weights"], Float[np.ndarray, " weights"]]:
+        """Means and precisions. A last layer is pulled to zero, as it was while it was fitted."""
+        value, policy = self.network.value.last_layer, self.network.policy.last_layer
+        local = len(self.landmarks.centres)
+        padding = (0, 1 + local), (0, 0)
+        mean = self._stack(-np.pad(value, padding)[:, 0], -np.pad(policy, padding), 0)
+        shift = np.repeat(
+            [policy_precision, value_precision, LANDMARK_SHIFT_PRECISION], [len(policy), 1, local]
+        )
+        return mean, self._stack(value_precision, shift[:, None], BEND_PRECISION)
+
+    def on_shifts(self, factors: Float[np.ndarray, " act"]) -> Float[np.ndarray, " weights"]:
+        """Each action dimension's factor on the weights of its shift, and 1 on the others."""
+        return self._stack(1, factors, 1)
+
+    def _stack(
+        self, lift: np.ndarray | float, shift: np.ndarray | float, bend: float
+    ) -> Float[np.ndarray, " weights"]:
+        network, extra = self.network, 1 + len(self.landmarks.centres)
+        lifts = np.broadcast_to(lift, len(network.value.last_layer) + extra)
+        shifts = np.broadcast_to(shift, (len(network.policy.last_layer) + extra, network.action_dim))
+        bends = np.full(network.action_dim, bend)
+        return np.concatenate([lifts, shifts.T.ravel(), bends]).astype(np.float32)

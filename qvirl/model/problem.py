@@ -1,0 +1,100 @@
+"""A user's data and prior, checked and brought into model units."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from qvirl.errors import InputError
+from qvirl.model.evaluation_set import FactorisedPrior, choose_transitions
+from qvirl.priors import GPPrior
+from qvirl.scaling import Scaling
+from qvirl.transitions import Transitions
+from qvirl.units import Bounds, Units, clip_actions
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`prior` and `inputs` are in the user's units, and all else is in the model's."""
+
+    units: Units
+    reward_unit: float
+    prior: GPPrior
+    inputs: Float[np.ndarray, "m z"]
+    demos: Transitions
+    evaluation_set: Transitions
+    factorised_prior: FactorisedPrior
+    gamma: float
+
+    @property
+    def discounts(self) -> Float[np.ndarray, " m"]:
+        """A termination ends the value; a time limit does not."""
+        return np.where(self.evaluation_set.terminated, 0, self.gamma).astype(np.float32)
+
+    def expected_curvature(self) -> float:
+        """The size of P that the prior leads one to expect, which gives beta its meaning.
+
+        It is the prior mean's curvature in the action, or the prior's sd if that is larger.
+        """
+        observation_dim = self.demos.observation_dim
+        steps = np.pad(np.diag(self.units.actions.scale), ((0, 0), (observation_dim, 0)))
+
+        def total(step: np.ndarray | float) -> float:
+            return self.prior.mean_at(self.inputs + step, observation_dim).sum()
+
+        bends = [2 * total(0) - total(step) - total(-step) for step in steps]
+        from_mean = np.mean(bends) / max(len(self.inputs), 1) / self.reward_unit
+        return max(float(from_mean), self.factorised_prior.variance**0.5)
+
+
+def pose_problem(
+    demos: Transitions | None,
+    aux: Transitions | None,
+    prior: GPPrior | None,
+    gamma: float,
+    action_bounds: Bounds | None,
+    evaluation_size: int,
+    rng: np.random.Generator,
+) -> Problem:
+    for name, given in ("demos", demos), ("aux", aux):
+        if not isinstance(given, Transitions | None):
+            raise InputError(f"{name} must be qvirl.Transitions, got {type(given).__name__}")
+    if demos is None:
+        if aux is None:
+            raise InputError("give demonstrations, auxiliary transitions, or both")
+        demos = aux[:0]
+    aux = demos[:0] if aux is None else aux
+    aux.require_sizes("aux", demos.observation_dim, demos.action_dim, "demos")
+    if not (isinstance(gamma, int | float | np.number) and 0 <= gamma < 1):
+        raise InputError(f"gamma must be at least 0 and below 1, got {gamma!r}")
+    if len(aux) == 0:
+        log.warning(
+            "No auxiliary transitions, so this fit is offline: it learns the policy, but "
+            "demonstrations alone say little about the reward"
+        )
+    demos = clip_actions(demos, action_bounds, "the demonstrations")
+    aux = clip_actions(aux, action_bounds, "the auxiliary transitions")
+
+    units = Units.from_data(demos, aux, action_bounds)
+    prior = (prior or GPPrior()).with_default_lengthscale(default_lengthscale(demos, aux))
+    chosen = choose_transitions(demos, aux, evaluation_size, rng)
+    factorised = FactorisedPrior.at(prior, chosen)
+    return Problem(
+        units=units,
+        reward_unit=factorised.spread,
+        prior=prior,
+        inputs=chosen.inputs,
+        demos=units.to_model(demos),
+        evaluation_set=units.to_model(chosen),
+        factorised_prior=factorised.in_units_of(factorised.spread),
+        gamma=float(gamma),
+    )
+
+
+def default_lengthscale(demos: Transitions, aux: Transitions) -> Float[np.ndarray, " z"]:
+    """RBF lengths at which the rewards of two typical demonstrated steps correlate by 1/e."""
+    spreads = Scaling.from_data(demos.inputs, aux.inputs).scale
+    return spreads * np.sqrt(len(spreads))

@@ -1,0 +1,44 @@
+"""The multilayer perceptron that every model here is built from."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+
+from qvirl.storage import storable
+
+ACTIVATIONS = {"elu": jax.nn.elu, "relu": jax.nn.relu, "tanh": jnp.tanh}
+
+
+@storable("mlp")
+class MLP(eqx.Module):
+    """Dense layers with an activation after all but the last. Any leading axes are a batch."""
+
+    weights: tuple[Float[Array, "fan_in fan_out"], ...]
+    biases: tuple[Float[Array, " fan_out"], ...]
+    activation: str = eqx.field(static=True)
+
+    @classmethod
+    def init(cls, key: PRNGKeyArray, sizes: Sequence[int], activation: str) -> Self:
+        shapes = list(pairwise(sizes))
+        weights = tuple(
+            jax.random.uniform(layer_key, shape, jnp.float32, -1, 1) * shape[0] ** -0.5
+            for layer_key, shape in zip(jax.random.split(key, len(shapes)), shapes, strict=True)
+        )
+        biases = tuple(jnp.zeros(fan_out, jnp.float32) for _, fan_out in shapes)
+        return cls(weights, biases, activation)
+
+    def squared_weights(self) -> Scalar:
+        return sum((jnp.sum(weight**2) for weight in self.weights), jnp.float32(0))
+
+    def hidden(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch hidden"]:
+        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            x = ACTIVATIONS[self.activation](x @ weight + bias)
+        return x
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        return self.hidden(x) @ self.weights[-1] + self.biases[-1]

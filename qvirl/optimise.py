@@ -1,0 +1,75 @@
+"""The one gradient-descent loop: compiled in chunks, with a report and a check between them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Scalar, Shaped
+
+from qvirl.errors import DivergenceError
+from qvirl.progress import Progress, silent
+
+Parameters = TypeVar("Parameters")
+
+CHUNKS = 10
+# A loss this many times its starting size will not come back, though it may stay finite.
+EXPLOSION = 1e4
+
+ADAM = optax.scale_by_adam()
+
+
+def minimise(
+    loss: Callable[[Parameters, Any, Array], Scalar],
+    parameters: Parameters,
+    data: Any,
+    batches: Shaped[np.ndarray, "steps ..."],
+    learning_rate: float,
+    phase: str,
+    progress: Progress = silent,
+    direction: optax.GradientTransformation = ADAM,
+) -> Parameters:
+    """Take one step on `loss(parameters, data, batch)` for each batch, at a cosine-decayed rate.
+
+    The loss should be an average, so that its size is of order one.
+    """
+    steps = len(batches)
+    rates = (learning_rate * (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2).astype(np.float32)
+    state = direction.init(parameters)
+    chunk = -(-steps // CHUNKS)
+    for start in range(0, steps, chunk):
+        inputs = batches[start : start + chunk], rates[start : start + chunk]
+        (parameters, state), device_losses = _descend(
+            loss, direction, (parameters, state), data, inputs
+        )
+        losses = np.asarray(device_losses)
+        if start == 0:
+            first = losses[0]
+        exploded = ~np.isfinite(losses) | (losses > EXPLOSION * (abs(first) + 1))
+        if exploded.any():
+            step = int(exploded.argmax())
+            raise DivergenceError(
+                f"{phase} diverged at step {start + step}: the loss went from {first:.3g} to "
+                f"{losses[step]:.3g}. Lower the learning rate (now {learning_rate:g})."
+            )
+        progress(phase, start + len(losses), steps, {"loss": float(losses.mean())})
+    return parameters
+
+
+@eqx.filter_jit
+def _descend(
+    loss: Callable[[Any, Any, Array], Scalar],
+    direction: optax.GradientTransformation,
+    carry: tuple[Any, optax.OptState],
+    data: Any,
+    inputs: tuple[Shaped[np.ndarray, "steps ..."], Float[np.ndarray, " steps"]],
+) -> tuple[tuple[Any, optax.OptState], Float[Array, " steps"]]:
+    def step(carry: tuple[Any, optax.OptState], inputs: Any) -> tuple[Any, Scalar]:
+        (parameters, state), (batch, rate) = carry, inputs
+        value, gradient = jax.value_and_grad(loss)(parameters, data, batch)
+        update, state = direction.update(gradient, state)
+        return (jax.tree.map(lambda p, u: p - rate * u, parameters, update), state), value
+
+    return jax.lax.scan(step, carry, inputs)

@@ -1,0 +1,110 @@
+"""Distributions over values and actions at a batch of inputs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from jaxtyping import ArrayLike, Float, PRNGKeyArray
+from scipy import stats
+
+from qvirl.arrays import require_same_length
+from qvirl.errors import InputError
+from qvirl.randomness import numpy_generator
+from qvirl.units import Units
+
+Sampler = Callable[[np.random.Generator, int], Float[np.ndarray, "count n ..."]]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The mean and variance of each entry, and joint draws of them all."""
+
+    mean: Float[np.ndarray, "n ..."]
+    variance: Float[np.ndarray, "n ..."]
+    sampler: Sampler = field(repr=False)
+
+    @property
+    def sd(self) -> Float[np.ndarray, "n ..."]:
+        return np.sqrt(self.variance)
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n ..."], ...]:
+        """The central interval of a Gaussian with these moments."""
+        reach = _reach(level) * self.sd
+        return self.mean - reach, self.mean + reach
+
+    def sample(
+        self, key: PRNGKeyArray, shape: int | Sequence[int] = ()
+    ) -> Float[np.ndarray, "*shape_and_entries"]:
+        leading = np.broadcast_shapes(shape)
+        draws = self.sampler(numpy_generator(key), int(np.prod(leading)))
+        return draws.reshape(leading + self.mean.shape)
+
+
+@dataclass(frozen=True)
+class ActionDistribution:
+    """A Gaussian over each state's intended action, which the bounds then clip.
+
+    `location` and `covariance` are in model units, and all that the methods take and give is in
+    the user's. If `censored`, entries are independent, and one at a bound has the mass beyond it.
+    """
+
+    location: Float[np.ndarray, "n act"]
+    covariance: Float[np.ndarray, "n act act"]
+    units: Units
+    censored: bool
+
+    @property
+    def _sd(self) -> Float[np.ndarray, "n act"]:
+        return np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
+
+    def moments(self) -> tuple[Float[np.ndarray, "n act"], Float[np.ndarray, "n act"]]:
+        """The mean and the variance after clipping."""
+        mean, variance = self.location, self._sd**2
+        if self.units.box is not None:
+            mean, variance = clipped_normal_moments(mean, self._sd)
+        return self.units.user_actions(mean), variance * self.units.actions.scale**2
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n act"], ...]:
+        reach = _reach(level) * self._sd
+        edges = self.location - reach, self.location + reach
+        return tuple(self.units.user_actions(edge) for edge in edges)
+
+    def log_prob(self, actions: Float[ArrayLike, "n act"]) -> Float[np.ndarray, " n"]:
+        scaled = self.units.model_actions(actions)
+        require_same_length(observations=self.location, actions=scaled)
+        log_scale = np.log(self.units.actions.scale)
+        if self.censored:
+            z = (scaled - self.location) / self._sd
+            inside = stats.norm.logpdf(z) - np.log(self._sd) - log_scale
+            return np.where(np.abs(scaled) >= 1, stats.norm.logcdf(-scaled * z), inside).sum(1)
+        root = np.linalg.cholesky(self.covariance)
+        z = np.linalg.solve(root, (scaled - self.location)[..., None])[..., 0]
+        log_sd = np.log(np.diagonal(root, axis1=1, axis2=2))
+        return (stats.norm.logpdf(z) - log_sd - log_scale).sum(1)
+
+
+def clipped_normal_moments(
+    location: Float[np.ndarray, "*shape"], sd: Float[np.ndarray, "*shape"]
+) -> tuple[Float[np.ndarray, "*shape"], Float[np.ndarray, "*shape"]]:
+    """The mean and variance of clip(N(location, sd^2), -1, 1)."""
+    # Moments are taken about the clipped location, so that tiny variances do not cancel away.
+    centre = np.clip(location, -1, 1)
+    offset, low, high = location - centre, (-1 - location) / sd, (1 - location) / sd
+    below, above = stats.norm.cdf(low), stats.norm.sf(high)
+    between = np.where(low > 0, stats.norm.sf(low) - above, stats.norm.cdf(high) - below)
+    at_low, at_high = stats.norm.pdf(low), stats.norm.pdf(high)
+    first = below * (-1 - centre) + above * (1 - centre) + offset * between + sd * (at_low - at_high)
+    second = (
+        below * (1 + centre) ** 2
+        + above * (1 - centre) ** 2
+        + (offset**2 + sd**2) * between
+        + 2 * offset * sd * (at_low - at_high)
+        + sd**2 * (low * at_low - high * at_high)
+    )
+    return centre + first, np.maximum(second - first**2, np.finfo(np.float32).tiny)
+
+
+def _reach(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"an interval's level must lie between 0 and 1, got {level!r}")
+    return stats.norm.ppf((1 + level) / 2)

@@ -1,0 +1,98 @@
+"""The reward posterior: the prior, updated only along directions that Q's weights express."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+from scipy import linalg
+
+from qvirl.errors import InputError
+from qvirl.model.build import Model
+from qvirl.posterior.distributions import Prediction
+from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.priors import Function, GPPrior, Points
+from qvirl.storage import storable
+
+BLOCK = 4096
+
+
+@storable("reward_process")
+@dataclass(frozen=True, eq=False)
+class RewardProcess:
+    """GP(m + k_X' coefficients, k - k_X' F F' k_X), where k_X = k(inputs, .) and F is `explained`."""
+
+    prior: GPPrior
+    observation_dim: int
+    inputs: Float[np.ndarray, "m z"]
+    coefficients: Float[np.ndarray, " m"]
+    explained: Float[np.ndarray, "m rank"]
+
+    @classmethod
+    def from_weights(cls, model: Model, weights: GaussianWeights) -> Self:
+        """Carry the change from the weights' prior to their posterior over to the reward."""
+        problem, weight_prior = model.problem, model.density.prior
+        mean = jnp.asarray(weights.mean, jnp.float32)
+        jacobian, precision = weight_prior.linearise(mean)
+        root = linalg.cholesky(precision, lower=True)
+
+        # In the coordinates root' w, the linearised prior is a standard normal.
+        rewards_by_weights = np.asarray(weight_prior.whitener, np.float64).T @ jacobian
+        directions = linalg.solve_triangular(root, rewards_by_weights.T, lower=True).T
+        directions /= problem.reward_unit
+        pull = -np.asarray(eqx.filter_jit(jax.grad(lambda w, p: p(w)))(mean, weight_prior))
+        shift = linalg.solve_triangular(root, pull.astype(np.float64), lower=True)
+        spread = root.T @ weights.scale
+        variances, axes = np.linalg.eigh(spread @ spread.T)
+        narrowed = variances < 1 - 1e-6
+        explained = directions @ (axes[:, narrowed] * np.sqrt(1 - variances[narrowed]))
+        return cls(
+            problem.prior, problem.demos.observation_dim, problem.inputs, directions @ shift, explained
+        )
+
+    def __call__(self, z: Points) -> Prediction:
+        means, reductions = [], []
+        for block in np.array_split(z, len(z) // BLOCK + 1):
+            cross = self.prior.covariance(block, self.inputs)
+            means.append(cross @ self.coefficients)
+            reductions.append(((cross @ self.explained) ** 2).sum(1))
+        mean = self.prior.mean_at(z, self.observation_dim) + np.concatenate(means)
+        variance = (self.prior.variance_at(z) - np.concatenate(reductions)).clip(0)
+
+        def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
+            explained = self.prior.covariance(z, self.inputs) @ self.explained
+            return mean + _correlated_noise(
+                self.prior.covariance(z, z) - explained @ explained.T, rng, count
+            )
+
+        return Prediction(mean, variance, sample)
+
+    def draw(self, rng: np.random.Generator) -> Function:
+        """A whole function: a draw from the prior, corrected by Matheron's rule."""
+        if not hasattr(self.prior.kernel, "draw"):
+            raise InputError(
+                "drawing a whole function needs a built-in kernel, or one with a method "
+                "draw(rng, dim). For joint draws at given points use reward(obs, act).sample(key)"
+            )
+        prior_draw = self.prior.kernel.draw(rng, self.inputs.shape[1])
+        gram = self.explained.T @ self.prior.covariance(self.inputs, self.inputs) @ self.explained
+        noise = _correlated_noise(np.eye(len(gram)) - gram, rng, 1)[0]
+        observed = self.explained.T @ prior_draw(self.inputs) + noise
+        coefficients = self.coefficients - self.explained @ observed
+
+        def reward(z: Points) -> Float[np.ndarray, " n"]:
+            update = self.prior.covariance(z, self.inputs) @ coefficients
+            return self.prior.mean_at(z, self.observation_dim) + prior_draw(z) + update
+
+        return reward
+
+
+def _correlated_noise(
+    covariance: Float[np.ndarray, "n n"], rng: np.random.Generator, count: int
+) -> Float[np.ndarray, "count n"]:
+    """Zero-mean Gaussian draws. The covariance may be singular, as at repeated points."""
+    eigenvalues, basis = np.linalg.eigh(covariance)
+    return rng.standard_normal((count, len(basis))) * np.sqrt(eigenvalues.clip(0)) @ basis.T

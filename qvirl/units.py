@@ -1,0 +1,104 @@
+"""The user's observations and actions, and the standardised ones that networks see."""
+
+import logging
+from collections.abc import Callable
+from typing import Self
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import ArrayLike, Float
+
+from qvirl.arrays import as_rows
+from qvirl.errors import InputError
+from qvirl.scaling import Scaling
+from qvirl.storage import storable
+from qvirl.transitions import Transitions
+
+log = logging.getLogger(__name__)
+
+Bounds = tuple[ArrayLike, ArrayLike]
+
+# An action this close to a bound is on it: rescaling in float32 is not exact.
+BOUND_TOLERANCE = 1e-6
+
+
+@storable("units")
+class Units(eqx.Module):
+    observations: Scaling
+    actions: Scaling
+    box: Float[np.ndarray, "2 act"] | None
+
+    @classmethod
+    def from_data(cls, demos: Transitions, aux: Transitions, bounds: Bounds | None) -> Self:
+        box = as_box(bounds, demos.action_dim)
+        if box is None:
+            actions = Scaling.from_data(np.vstack([demos.actions, aux.actions]), aux.actions[:0])
+        else:
+            actions = Scaling.from_bounds(*box)
+        return cls(Scaling.from_data(demos.observations, aux.observations), actions, box)
+
+    def model_observations(self, observations: ArrayLike) -> Float[np.ndarray, "n obs"]:
+        size = len(self.observations.scale)
+        return self.observations.to_model(as_rows("observations", observations, size))
+
+    def model_actions(self, actions: ArrayLike) -> Float[np.ndarray, "n act"]:
+        actions = as_rows("actions", actions, len(self.actions.scale))
+        scaled = self.actions.to_model(self.clip(actions))
+        if self.box is None:
+            return scaled
+        on_bound = np.isclose(actions, self.box[:, None], rtol=2e-7, atol=0).any(axis=0)
+        return np.where(on_bound | (np.abs(scaled) > 1 - BOUND_TOLERANCE), np.sign(scaled), scaled)
+
+    def user_actions(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
+        return self.clip(self.actions.to_user(actions))
+
+    def act(
+        self, location: Callable[[np.ndarray], np.ndarray], observations: Float[ArrayLike, "*n obs"]
+    ) -> Float[np.ndarray, "*n act"]:
+        """Follow a policy in model units, from a batch of observations or a single one."""
+        actions = self.user_actions(location(self.model_observations(np.atleast_2d(observations))))
+        return actions[0] if np.ndim(observations) == 1 else actions
+
+    def clip(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
+        return actions if self.box is None else np.clip(actions, *self.box)
+
+    def to_model(self, transitions: Transitions) -> Transitions:
+        return transitions.replace(
+            observations=self.model_observations(transitions.observations),
+            actions=self.model_actions(transitions.actions),
+            next_observations=self.model_observations(transitions.next_observations),
+        )
+
+
+def as_box(bounds: Bounds | None, action_dim: int) -> Float[np.ndarray, "2 act"] | None:
+    """Lower and upper bounds as two rows, or None if nothing is bounded."""
+    if bounds is None:
+        return None
+    try:
+        low, high = (np.broadcast_to(np.asarray(side, np.float32), action_dim) for side in bounds)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"action_bounds must be (low, high), each a number or {action_dim} numbers: {error}"
+        ) from error
+    if not (low < high).all():
+        raise InputError(f"action_bounds need low < high, got low {low} and high {high}")
+    box = np.stack([low, high])
+    if np.isinf(box).all():
+        return None
+    if np.isinf(box).any():
+        raise InputError(f"action_bounds must be all finite or all infinite, got {low} to {high}")
+    return box
+
+
+def clip_actions(transitions: Transitions, bounds: Bounds | None, name: str) -> Transitions:
+    """Clip recorded actions as a simulator does, and log how many that changed."""
+    box = as_box(bounds, transitions.action_dim)
+    if box is None:
+        return transitions
+    actions = np.clip(transitions.actions, *box)
+    if count := int((actions != transitions.actions).sum()):
+        log.warning(
+            "Clipped %d of %d action entries (%.1f%%) in %s to the action bounds",
+            *(count, actions.size, 100 * count / actions.size, name),
+        )
+    return transitions.replace(actions=actions)
