@@ -1,0 +1,1 @@
+"""What QVIRL is compared with, and the RL agents that make experts."""

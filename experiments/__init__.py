@@ -1,0 +1,1 @@
+"""Everything with side effects: the command line, simulators, runs and figures."""

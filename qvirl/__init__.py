@@ -1,6 +1,6 @@
 """Bayesian inverse reinforcement learning with continuous actions."""
 
-from qvirl.cloning.clone import Cloning
+from qvirl.cloning.regression import Cloning
 from qvirl.engines.elbo import Elbo
 from qvirl.errors import DivergenceError, InputError, QvirlError
 from qvirl.features import Features

@@ -24,6 +24,17 @@ def require_positive(**settings: float | None) -> None:
             raise InputError(f"{name} must be a positive number, got {value!r}")
 
 
+def require_non_negative(**settings: float) -> None:
+    for name, value in settings.items():
+        if not (isinstance(value, Real) and 0 <= value < math.inf):
+            raise InputError(f"{name} must be zero or a positive number, got {value!r}")
+
+
+def require_discount(gamma: float) -> None:
+    if not (isinstance(gamma, Real) and 0 <= gamma < 1):
+        raise InputError(f"gamma must be at least 0 and below 1, got {gamma!r}")
+
+
 def require_count(minimum: int = 1, /, **settings: int | None) -> None:
     """Refuse any setting that is given and is not a whole number of at least `minimum`."""
     for name, value in settings.items():

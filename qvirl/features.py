@@ -54,7 +54,7 @@ class Features:
     """
 
     hidden: tuple[int, ...] = (64, 64)
-    activation: str = "elu"
+    activation: str = "tanh"
     expansion: str = "none"
     landmarks: int = 48
     nugget: float = 0.008

@@ -10,8 +10,10 @@ from jaxtyping import ArrayLike, Bool, Float, Int
 
 from qvirl.arrays import as_finite, as_rows, require_same_length
 from qvirl.errors import InputError
+from qvirl.storage import storable
 
 
+@storable("transitions")
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Transitions:
     """Steps (s, a, s'), checked and copied on construction.
@@ -81,10 +83,13 @@ class Transitions:
     def replace(self, **columns: Any) -> Self:
         return type(self)(**{**vars(self), **columns})
 
-    def episodes(self) -> list[Self]:
-        """Split at every ending, and wherever a step does not start where the last one led."""
+    def episode_numbers(self) -> Int[np.ndarray, " n"]:
+        """An episode starts after every ending, and wherever a step is not where the last led."""
         jumps = ~np.isclose(self.next_observations[:-1], self.observations[1:]).all(axis=1)
-        ends = np.flatnonzero(jumps | (self.terminated | self.truncated)[:-1]) + 1
+        return np.cumsum([0, *(jumps | (self.terminated | self.truncated)[:-1])])[: len(self)]
+
+    def episodes(self) -> list[Self]:
+        ends = np.flatnonzero(np.diff(self.episode_numbers())) + 1
         return [self[start:end] for start, end in pairwise([0, *ends, len(self)]) if end > start]
 
     def require_sizes(self, name: str, observation_dim: int, action_dim: int, owner: str) -> None:

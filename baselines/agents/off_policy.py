@@ -11,8 +11,9 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.actor import TanhActor
 from baselines.agents.replay import Batch, ReplayBuffer
-from qvirl.errors import require_finite, require_positive
+from qvirl.errors import InputError, require_count, require_finite
 from qvirl.networks import MLP
+from qvirl.progress import Progress
 from qvirl.scaling import Scaling
 
 
@@ -34,16 +35,18 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class OffPolicyAgent:
+    name: str
     learner: Learner
-    steps: int = 300_000
-    random_steps: int = 5_000
-    batch_size: int = 256
-    steps_per_round: int = 50
-    buffer_size: int = 1_000_000
-    checkpoint_every: int = 10_000
+    steps: int
+    random_steps: int
+    batch_size: int
+    steps_per_round: int
+    buffer_size: int
+    checkpoint_every: int
 
     def __post_init__(self) -> None:
-        require_positive(
+        require_count(0, random_steps=self.random_steps)
+        require_count(
             steps=self.steps,
             batch_size=self.batch_size,
             steps_per_round=self.steps_per_round,
@@ -52,10 +55,13 @@ class OffPolicyAgent:
         )
 
     def train(
-        self, env: gym.Env, seed: int, progress: Any, checkpoint: Callable[[TanhActor], None]
+        self, env: gym.Env, seed: int, progress: Progress, checkpoint: Callable[[TanhActor], None]
     ) -> TanhActor:
         """Train on `env`'s reward, and return the final policy."""
-        scaling = Scaling.from_bounds(env.action_space.low, env.action_space.high)
+        space = env.action_space
+        if not (isinstance(space, gym.spaces.Box) and space.is_bounded()):
+            raise InputError(f"{self.name} needs bounded continuous actions, but they are {space}")
+        scaling = Scaling.from_bounds(space.low, space.high)
         observation, _ = env.reset(seed=seed)
         dims = len(observation), len(scaling.scale)
         buffer = ReplayBuffer(min(self.buffer_size, self.steps), *dims)

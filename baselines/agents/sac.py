@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.replay import Batch
+from qvirl.errors import require_count, require_discount, require_positive
 from qvirl.networks import MLP
 
 LOG_STD_RANGE = (-10.0, 2.0)
@@ -60,11 +61,16 @@ def td_target(
 class SAC:
     """The agent's settings and its pure steps. Actions are in [-1, 1]."""
 
-    actor_width: int = 128
-    critic_width: int = 256
-    learning_rate: float = 1e-3
-    gamma: float = 0.99
-    target_rate: float = 0.005
+    actor_width: int
+    critic_width: int
+    learning_rate: float
+    gamma: float
+    target_rate: float
+
+    def __post_init__(self) -> None:
+        require_count(actor_width=self.actor_width, critic_width=self.critic_width)
+        require_positive(learning_rate=self.learning_rate, target_rate=self.target_rate)
+        require_discount(self.gamma)
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> SACState:
         actor_key, first_key, second_key = jax.random.split(key, 3)

@@ -81,7 +81,7 @@ def fine_actions() -> Plane:
     return np.stack(np.meshgrid(FINE_ACTION_GRID, FINE_ACTION_GRID, indexing="ij"), -1).reshape(-1, 2)
 
 
-def gp_world(seed: int, episodes: int = 40) -> World:
+def gp_world(seed: int, episodes: int) -> World:
     rng = np.random.default_rng(seed)
     solution, actions = GridSolution(rng), fine_actions()
     dynamics = Dynamics(DECAY * np.eye(2), GAIN * np.eye(2))

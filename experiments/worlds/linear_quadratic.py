@@ -49,7 +49,7 @@ def solve_regulator(dynamics: Dynamics) -> Regulator:
     return Regulator(curvature, feedback, np.linalg.solve(curvature, action_slope))
 
 
-def lq_world(seed: int, episodes: int = 20) -> World:
+def lq_world(seed: int, episodes: int) -> World:
     """Odd seeds couple the two action dimensions, so that P is not diagonal."""
     rng = np.random.default_rng(seed)
     dynamics = COUPLED if seed % 2 else SEPARATE

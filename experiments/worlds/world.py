@@ -55,6 +55,8 @@ class Dynamics:
         self, expert: Callable[[Plane], Plane], episodes: int, rng: np.random.Generator
     ) -> Transitions:
         """Episodes start in the left half-plane, so that much of the space goes unseen."""
+        if episodes == 0:
+            return Transitions(*[np.empty((0, 2))] * 3)
         states = [rng.uniform([-2, -2], [0, 2], (episodes, 2))]
         actions = []
         for _ in range(EPISODE_LENGTH):

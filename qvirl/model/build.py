@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from qvirl.cloning.clone import Clone, Cloning, fit_validated_clone
-from qvirl.cloning.residuals import ErrorModel
+from qvirl.cloning.clone import FEWEST_DEMONSTRATIONS, Clone, fit_clone
+from qvirl.cloning.regression import Cloning
 from qvirl.errors import InputError, require_count, require_positive
 from qvirl.features import Features
 from qvirl.forms import Form
@@ -22,8 +22,7 @@ from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
 
 LARGEST_EVALUATION_SET = 8000
-FEWEST_DEMONSTRATIONS_TO_VALIDATE = 5
-# With fewer, the expert's actions are taken to have this variance in model units.
+# With too few demonstrations to clone, the expert's actions are taken to have this variance in model units.
 UNVALIDATED_VARIANCE = 0.1
 
 
@@ -45,12 +44,12 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class Model:
-    """`validation` is missing where there were too few demonstrations to hold any out."""
+    """`clone` is missing where there were too few demonstrations to hold any out."""
 
     problem: Problem
     basis: QBasis
     density: Density
-    validation: tuple[Clone, ErrorModel] | None
+    clone: Clone | None
     nugget: float
 
 
@@ -65,15 +64,12 @@ def build_model(
 ) -> Model:
     policy_key, value_key, batch_key = jax.random.split(key, 3)
     demos = problem.demos
-    if len(demos) >= FEWEST_DEMONSTRATIONS_TO_VALIDATE:
-        validation = fit_validated_clone(
-            demos, features, form, settings.cloning, policy_key, progress
-        )
-        clone, errors = validation
-        policy, decay, misfit = clone.policy, clone.decay, errors.typical_misfit
-        variance = errors.noise + misfit
+    if len(demos) >= FEWEST_DEMONSTRATIONS:
+        clone = fit_clone(demos, features, form, settings.cloning, policy_key, progress)
+        policy, decay, misfit = clone.policy, clone.decay, clone.errors.typical_misfit
+        variance = clone.errors.noise + misfit
     else:
-        validation = None
+        clone = None
         policy = features.init(policy_key, demos.observation_dim, demos.action_dim)
         decay, misfit = UNVALIDATED_VARIANCE, np.zeros(demos.action_dim)
         variance = np.full(demos.action_dim, UNVALIDATED_VARIANCE)
@@ -104,7 +100,7 @@ def build_model(
     )
     landmarks = Landmarks.spread_over(problem.evaluation_set.observations, features.landmarks)
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
-    return Model(problem, basis, _density(problem, basis, hyperparameters, nugget), validation, nugget)
+    return Model(problem, basis, _density(problem, basis, hyperparameters, nugget), clone, nugget)
 
 
 def _density(problem: Problem, basis: QBasis, hyper: Hyperparameters, nugget: float) -> Density:

@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from qvirl.model.landmarks import Landmarks
 from qvirl.model.q_network import QNetwork
@@ -29,6 +29,10 @@ class LinearQ(eqx.Module):
     shift_features: Float[Array, "n shift_features"]
     action_dim: int = eqx.field(static=True)
 
+    @property
+    def shift_outputs(self) -> slice:
+        return slice(1, 1 + self.action_dim)
+
     def __call__(self, weights: Weights) -> QuadraticQ:
         return self.perturbed(self.perturbations(weights))
 
@@ -47,6 +51,11 @@ class LinearQ(eqx.Module):
         shifts = [self.shift_features] * self.action_dim
         bends = [jnp.ones_like(self.lift_features[:, :1])] * self.action_dim
         return [self.lift_features, *shifts, *bends]
+
+    def shift_weights(self) -> Int[np.ndarray, "act shift_features"]:
+        """Where the weights of each action dimension's shift lie."""
+        shape = self.action_dim, self.shift_features.shape[1]
+        return self.lift_features.shape[1] + np.arange(np.prod(shape)).reshape(shape)
 
     def pull_back(self, slopes: Float[Array, "n outputs"]) -> Float[Array, "n weights"]:
         """Turn each state's derivative by its perturbation into one by the weights."""
@@ -80,10 +89,6 @@ class QBasis(eqx.Module):
             [policy_precision, value_precision, LANDMARK_SHIFT_PRECISION], [len(policy), 1, local]
         )
         return mean, self._stack(value_precision, shift[:, None], BEND_PRECISION)
-
-    def on_shifts(self, factors: Float[np.ndarray, " act"]) -> Float[np.ndarray, " weights"]:
-        """Each action dimension's factor on the weights of its shift, and 1 on the others."""
-        return self._stack(1, factors, 1)
 
     def _stack(
         self, lift: np.ndarray | float, shift: np.ndarray | float, bend: float

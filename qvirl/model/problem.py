@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.errors import InputError
+from qvirl.errors import InputError, require_discount
 from qvirl.model.evaluation_set import FactorisedPrior, choose_transitions
 from qvirl.priors import GPPrior
 from qvirl.scaling import Scaling
@@ -68,8 +68,7 @@ def pose_problem(
         demos = aux[:0]
     aux = demos[:0] if aux is None else aux
     aux.require_sizes("aux", demos.observation_dim, demos.action_dim, "demos")
-    if not (isinstance(gamma, int | float | np.number) and 0 <= gamma < 1):
-        raise InputError(f"gamma must be at least 0 and below 1, got {gamma!r}")
+    require_discount(gamma)
     if len(aux) == 0:
         log.warning(
             "No auxiliary transitions, so this fit is offline: it learns the policy, but "

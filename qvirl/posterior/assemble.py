@@ -1,7 +1,13 @@
 """From an engine's answer about the weights to a posterior in the user's units."""
 
+import jax.numpy as jnp
+import numpy as np
+
+from qvirl.cloning.clone import Clone
+from qvirl.cloning.residuals import mean_where
+from qvirl.forms import Form
+from qvirl.transitions import Transitions
 from qvirl.model.build import Model
-from qvirl.posterior.calibration import calibrate
 from qvirl.posterior.gaussian import GaussianWeights
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
@@ -12,22 +18,38 @@ def assemble_posterior(
     model: Model, weights: GaussianWeights, given_beta: float | None, diagnostics: dict[str, float]
 ) -> Posterior:
     problem = model.problem
-    q, model_beta = QProcess(model.basis, weights), float(model.density.likelihood.beta)
+    linearised = model.density.prior.linearise(jnp.asarray(weights.mean, jnp.float32))
+    prior_covariance = np.linalg.inv(linearised.precision).astype(np.float32)
+    shifts = model.density.prior.q.shift_weights()
+    shift_prior = np.stack([prior_covariance[np.ix_(rows, rows)] for rows in shifts])
+    q = QProcess(model.basis, weights, model.clone, shift_prior)
+    model_beta = float(model.density.likelihood.beta)
     diagnostics = {
         "likelihood_beta": model_beta / problem.reward_unit,
         "nugget": model.nugget / problem.factorised_prior.variance,
         **diagnostics,
     }
-    if model.validation is not None:
-        clone, errors = model.validation
-        q, model_beta = calibrate(q, problem.demos, clone, errors)
-        diagnostics |= {"weight_decay": clone.decay, "noise_share": errors.noise_share}
+    if (clone := model.clone) is not None:
+        model_beta = _expert_beta(q, problem.demos, clone)
+        diagnostics |= {"weight_decay": clone.decay, "noise_share": clone.errors.noise_share}
+    beta = model_beta / problem.reward_unit if given_beta is None else float(given_beta)
     return Posterior(
         units=problem.units,
         reward_unit=problem.reward_unit,
-        reward_process=RewardProcess.from_weights(model, weights),
+        reward_process=RewardProcess.from_weights(model, weights, linearised),
         q_process=q,
-        beta=model_beta / problem.reward_unit if given_beta is None else float(given_beta),
+        beta=beta,
         gamma=problem.gamma,
-        diagnostics=diagnostics,
+        diagnostics={"beta": beta, **diagnostics},
     )
+
+
+def _expert_beta(q: QProcess, demos: Transitions, clone: Clone) -> float:
+    """The beta at which (beta P)^-1 is the noise that cross-validation put down to the expert.
+
+    The likelihood's own beta is lower, since it has to allow for the misfit as well.
+    """
+    demos = demos[:: len(demos) // 2000 + 1]
+    inverse_curvature = np.diagonal(q.moments(demos.observations).inverse_curvature, 0, 1, 2)
+    free = Form(clone.form).censored_side(demos.actions) == 0
+    return float(np.exp(np.log(mean_where(inverse_curvature, free) / clone.errors.noise).mean()))

@@ -1,4 +1,4 @@
-"""A Gaussian over Q's weights."""
+"""Gaussians over Q's weights, and over a function's values."""
 
 import equinox as eqx
 import numpy as np
@@ -16,3 +16,11 @@ class GaussianWeights(eqx.Module):
 
     def sample(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count weights"]:
         return self.mean + rng.standard_normal((count, len(self.mean))) @ self.scale.T
+
+
+def correlated_noise(
+    covariance: Float[np.ndarray, "n n"], rng: np.random.Generator, count: int
+) -> Float[np.ndarray, "count n"]:
+    """Zero-mean Gaussian draws. The covariance may be singular, as at repeated points."""
+    eigenvalues, basis = np.linalg.eigh(covariance)
+    return rng.standard_normal((count, len(basis))) * np.sqrt(eigenvalues.clip(0)) @ basis.T

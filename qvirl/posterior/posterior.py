@@ -53,28 +53,29 @@ class Posterior:
         states, scaled = self.units.model_observations(observations), self.units.model_actions(actions)
         require_same_length(observations=states, actions=scaled)
         q, unit = self.q_process, self.reward_unit
+        moments = q.moments(states, scaled)
         return Prediction(
-            unit * q.values(states, scaled, q.weights.mean[None])[0],
-            unit**2 * q.value_variance(states, scaled),
-            lambda rng, count: unit * q.values(states, scaled, q.weights.sample(rng, count)),
+            unit * moments.value,
+            unit**2 * moments.value_variance,
+            lambda rng, count: unit * q.sample(states, scaled, moments.misfit, rng, count).values,
         )
 
     def best_action(self, observations: Observations) -> Prediction:
         """The action that maximises Q: what the expert would do with no noise."""
         states, q = self.units.model_observations(observations), self.q_process
-        moments = q.location_moments(states)
+        moments = q.moments(states)
         return Prediction(
-            *self._actions(moments.mean, moments.covariance).moments(),
+            *self._actions(moments.location, moments.covariance).moments(),
             lambda rng, count: self.units.user_actions(
-                q.locations(states, q.weights.sample(rng, count))
+                q.sample(states, moments.location, moments.misfit, rng, count).locations
             ),
         )
 
     def expert_action(self, observations: Observations) -> ActionDistribution:
         """The predictive distribution of the expert's next action, its own noise included."""
-        moments = self.q_process.location_moments(self.units.model_observations(observations))
+        moments = self.q_process.moments(self.units.model_observations(observations))
         noise = moments.inverse_curvature / (self.beta * self.reward_unit)
-        return self._actions(moments.mean, moments.covariance + noise)
+        return self._actions(moments.location, moments.covariance + noise)
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
         """The apprentice's action, for a batch of observations or a single one."""

@@ -8,67 +8,90 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from qvirl.cloning.clone import Clone
+from qvirl.cloning.novelty import similarity
 from qvirl.model.linear_q import QBasis, Weights
 from qvirl.model.quadratic import QuadraticQ, action_values
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.gaussian import GaussianWeights, correlated_noise
 from qvirl.storage import storable
 
 States = Float[np.ndarray, "n obs"]
+Actions = Float[np.ndarray, "n act"]
 
 BLOCK = 500
 
 
-class LocationMoments(NamedTuple):
-    """The posterior of mu at each state, and the expert's covariance about mu at beta = 1."""
+class Moments(NamedTuple):
+    """The posterior of mu(s) and of Q(s, a). Both spreads include `misfit`."""
 
-    mean: Float[np.ndarray, "n act"]
+    location: Actions
     covariance: Float[np.ndarray, "n act act"]
+    misfit: Actions
     inverse_curvature: Float[np.ndarray, "n act act"]
+    value: Float[np.ndarray, " n"]
+    value_variance: Float[np.ndarray, " n"]
+
+
+class Draws(NamedTuple):
+    locations: Float[np.ndarray, "count n act"]
+    values: Float[np.ndarray, "count n"]
 
 
 @storable("q_process")
 class QProcess(eqx.Module):
-    """Moments are linearised in the weights, which is exact but for the small spread of d."""
+    """Q under the weights' posterior, with mu shifted further by the features' own misfit.
+
+    The weights' posterior takes the features as given, though they were fitted to the same
+    demonstrations. Wherever the clone expects a larger error, the difference is added.
+    The clone knows nothing of the reward prior, so its error is first narrowed by that prior,
+    whose covariance for the weights of each shift is `shift_prior`.
+    """
 
     basis: QBasis
     weights: GaussianWeights
+    clone: Clone | None
+    shift_prior: Float[np.ndarray, "act features features"]
 
-    def location(self, states: States) -> Float[np.ndarray, "n act"]:
+    def location(self, states: States) -> Actions:
         """mu at the mean weights."""
-        return self.locations(states, self.weights.mean[None])[0]
+        return np.asarray(_location(self.basis, states, self.weights.mean.astype(np.float32)))
 
-    def locations(
-        self, states: States, weights: Float[np.ndarray, "count weights"]
-    ) -> Float[np.ndarray, "count n act"]:
-        return np.asarray(_locations(self.basis, states, weights.astype(np.float32)))
-
-    def values(
-        self,
-        states: States,
-        actions: Float[np.ndarray, "n act"],
-        weights: Float[np.ndarray, "count weights"],
-    ) -> Float[np.ndarray, "count n"]:
-        return np.asarray(_values(self.basis, states, actions, weights.astype(np.float32)))
-
-    def location_moments(self, states: States) -> LocationMoments:
-        mean, scale = self._float32_weights()
-        blocks = [_location_moments(self.basis, block, mean, scale) for block in _blocks(states)]
-        location, covariance, curvature = (
+    def moments(self, states: States, actions: Actions | None = None) -> Moments:
+        """Linearised in the weights, which is exact but for the small spread of d."""
+        if actions is None:
+            actions = np.zeros((len(states), self.basis.network.action_dim), np.float32)
+        mean, scale = (jnp.asarray(x, jnp.float32) for x in (self.weights.mean, self.weights.scale))
+        blocks = [
+            _linearise(self.basis, *pair, mean, scale, self.shift_prior)
+            for pair in zip(_blocks(states), _blocks(actions), strict=True)
+        ]
+        location, covariance, curvature, value, value_variance, slopes, prior_variance = (
             np.concatenate(parts, dtype=np.float64)[: len(states)]
             for parts in zip(*blocks, strict=True)
         )
-        return LocationMoments(location, covariance, np.linalg.inv(curvature))
+        misfit = np.zeros_like(location)
+        if self.clone is not None:
+            cloning = self.clone.misfit(states, location)
+            narrowed = cloning * prior_variance / (cloning + prior_variance)
+            misfit = (narrowed - np.diagonal(covariance, 0, 1, 2)).clip(0)
+        return Moments(
+            location=location,
+            covariance=covariance + misfit[..., None] * np.eye(location.shape[1]),
+            misfit=misfit,
+            inverse_curvature=np.linalg.inv(curvature),
+            value=value,
+            value_variance=value_variance + (slopes**2 * misfit).sum(1),
+        )
 
-    def value_variance(
-        self, states: States, actions: Float[np.ndarray, "n act"]
-    ) -> Float[np.ndarray, " n"]:
-        mean, scale = self._float32_weights()
-        pairs = zip(_blocks(states), _blocks(actions), strict=True)
-        blocks = [_value_variance(self.basis, *pair, mean, scale) for pair in pairs]
-        return np.concatenate(blocks)[: len(states)]
-
-    def _float32_weights(self) -> tuple[Array, Array]:
-        return jnp.asarray(self.weights.mean, jnp.float32), jnp.asarray(self.weights.scale, jnp.float32)
+    def sample(
+        self, states: States, actions: Actions, misfit: Actions, rng: np.random.Generator, count: int
+    ) -> Draws:
+        """Whole Q-functions, read at the given points. The misfit varies smoothly between them."""
+        weights = self.weights.sample(rng, count)
+        fields = correlated_noise(similarity(states, states), rng, count * misfit.shape[1])
+        shifts = fields.reshape(count, *misfit.T.shape).mT * np.sqrt(misfit)
+        arrays = (np.asarray(x, np.float32) for x in (states, actions, weights, shifts))
+        return Draws(*map(np.asarray, _read_draws(self.basis, *arrays)))
 
 
 def _blocks(rows: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "blocks block d"]:
@@ -78,35 +101,40 @@ def _blocks(rows: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "blocks block d
 
 
 @eqx.filter_jit
-def _locations(basis: QBasis, states: Array, weights: Array) -> Float[Array, "count n act"]:
-    q = basis(states)
-    return jax.vmap(lambda w: jax.vmap(lambda q: q.location)(q(w)))(weights)
+def _location(basis: QBasis, states: Array, weights: Weights) -> Float[Array, "n act"]:
+    return jax.vmap(lambda q: q.location)(basis(states)(weights))
 
 
 @eqx.filter_jit
-def _values(basis: QBasis, states: Array, actions: Array, weights: Array) -> Float[Array, "count n"]:
+def _read_draws(
+    basis: QBasis, states: Array, actions: Array, weights: Array, shifts: Array
+) -> tuple[Float[Array, "count n act"], Float[Array, "count n"]]:
     q = basis(states)
-    return jax.vmap(lambda w: action_values(q(w), actions))(weights)
+
+    def read(weights: Weights, shifts: Float[Array, "n act"]) -> tuple[Array, Array]:
+        drawn = q.perturbed(q.perturbations(weights).at[:, q.shift_outputs].add(shifts))
+        return jax.vmap(lambda q: q.location)(drawn), action_values(drawn, actions)
+
+    return jax.vmap(read)(weights, shifts)
 
 
 @eqx.filter_jit
-def _location_moments(
-    basis: QBasis, states: Array, mean: Weights, scale: Float[Array, "weights weights"]
-) -> tuple[Array, Array, Array]:
-    def at_state(base: QuadraticQ, perturbation: Array, root: Array) -> tuple[Array, Array, Array]:
+def _linearise(
+    basis: QBasis, states: Array, actions: Array, mean: Weights, scale: Array, shift_prior: Array
+) -> tuple[Array, ...]:
+    q = basis(states)
+
+    def at_state(
+        base: QuadraticQ, action: Array, perturbation: Array, root: Float[Array, "outputs weights"]
+    ) -> tuple[Array, ...]:
+        at_mean = base.perturb(perturbation)
         spread = jax.jacfwd(lambda p: base.perturb(p).location)(perturbation) @ root
-        q = base.perturb(perturbation)
-        return q.location, spread @ spread.T, q.curvature
+        value, slopes = jax.value_and_grad(lambda p: base.perturb(p)(action))(perturbation)
+        return (
+            *(at_mean.location, spread @ spread.T, at_mean.curvature),
+            *(value, jnp.sum((slopes @ root) ** 2), slopes[q.shift_outputs]),
+        )
 
-    q = basis(states)
     roots = jax.vmap(q.perturbations, in_axes=1, out_axes=2)(scale)
-    return jax.vmap(at_state)(q.base, q.perturbations(mean), roots)
-
-
-@eqx.filter_jit
-def _value_variance(
-    basis: QBasis, states: Array, actions: Array, mean: Weights, scale: Array
-) -> Float[Array, " n"]:
-    q = basis(states)
-    slopes = jax.grad(lambda p: action_values(q.perturbed(p), actions).sum())(q.perturbations(mean))
-    return jnp.sum((q.pull_back(slopes) @ scale) ** 2, axis=1)
+    prior_variance = jnp.einsum("nf,afg,ng->na", q.shift_features, shift_prior, q.shift_features)
+    return *jax.vmap(at_state)(q.base, actions, q.perturbations(mean), roots), prior_variance

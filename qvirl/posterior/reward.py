@@ -12,8 +12,9 @@ from scipy import linalg
 
 from qvirl.errors import InputError
 from qvirl.model.build import Model
+from qvirl.model.density import PriorLinearisation
 from qvirl.posterior.distributions import Prediction
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.gaussian import GaussianWeights, correlated_noise
 from qvirl.priors import Function, GPPrior, Points
 from qvirl.storage import storable
 
@@ -32,11 +33,11 @@ class RewardProcess:
     explained: Float[np.ndarray, "m rank"]
 
     @classmethod
-    def from_weights(cls, model: Model, weights: GaussianWeights) -> Self:
+    def from_weights(cls, model: Model, weights: GaussianWeights, linearised: PriorLinearisation) -> Self:
         """Carry the change from the weights' prior to their posterior over to the reward."""
         problem, weight_prior = model.problem, model.density.prior
         mean = jnp.asarray(weights.mean, jnp.float32)
-        jacobian, precision = weight_prior.linearise(mean)
+        jacobian, precision = linearised
         root = linalg.cholesky(precision, lower=True)
 
         # In the coordinates root' w, the linearised prior is a standard normal.
@@ -64,7 +65,7 @@ class RewardProcess:
 
         def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
             explained = self.prior.covariance(z, self.inputs) @ self.explained
-            return mean + _correlated_noise(
+            return mean + correlated_noise(
                 self.prior.covariance(z, z) - explained @ explained.T, rng, count
             )
 
@@ -79,7 +80,7 @@ class RewardProcess:
             )
         prior_draw = self.prior.kernel.draw(rng, self.inputs.shape[1])
         gram = self.explained.T @ self.prior.covariance(self.inputs, self.inputs) @ self.explained
-        noise = _correlated_noise(np.eye(len(gram)) - gram, rng, 1)[0]
+        noise = correlated_noise(np.eye(len(gram)) - gram, rng, 1)[0]
         observed = self.explained.T @ prior_draw(self.inputs) + noise
         coefficients = self.coefficients - self.explained @ observed
 
@@ -90,9 +91,3 @@ class RewardProcess:
         return reward
 
 
-def _correlated_noise(
-    covariance: Float[np.ndarray, "n n"], rng: np.random.Generator, count: int
-) -> Float[np.ndarray, "count n"]:
-    """Zero-mean Gaussian draws. The covariance may be singular, as at repeated points."""
-    eigenvalues, basis = np.linalg.eigh(covariance)
-    return rng.standard_normal((count, len(basis))) * np.sqrt(eigenvalues.clip(0)) @ basis.T

@@ -1,0 +1,2 @@
+defaults: [simulator, _self_]
+transitions: 0

@@ -1,0 +1,26 @@
+defaults:
+  - /prior: rbf
+  - /parts/network@features
+  - /parts/cloning@model.cloning
+  - _self_
+
+_target_: experiments.qvirl_method.QVIRL
+name: qvirl
+beta: null  # null estimates it
+gamma: 0.95
+form: saturating  # or squashed
+features:
+  landmarks: 48
+  nugget: 0.008
+  weight_precision: 0.01
+model:
+  _target_: qvirl.ModelSettings
+  steps: 2500
+  learning_rate: 0.005
+  evaluation_size: 1000
+elbo:
+  _target_: qvirl.Elbo
+  state_value: max_mean  # or moments
+  steps: 100
+  pairs: 8
+  learning_rate: 0.05

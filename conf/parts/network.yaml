@@ -1,0 +1,3 @@
+_target_: qvirl.Features
+hidden: [64, 64]
+activation: tanh

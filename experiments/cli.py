@@ -1,0 +1,50 @@
+"""The `qvirl` command."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from experiments.launch import launch
+
+HYDRA_COMMANDS = {
+    "fit": "fit a method to demonstrations and evaluate it; -m sweeps",
+    "expert": "train an RL agent whose rollouts can serve as demonstrations",
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser("qvirl", description="Bayesian inverse RL with continuous actions.")
+    commands = root.add_subparsers(dest="command", required=True)
+    for name, description in HYDRA_COMMANDS.items():
+        commands.add_parser(name, help=description)
+
+    evaluate = commands.add_parser("evaluate", help="recompute a run's metrics without refitting")
+    evaluate.add_argument("run", type=Path, help="a run folder")
+
+    summary = commands.add_parser("summary", help="tabulate runs, with intervals over seeds")
+    summary.add_argument("runs", type=Path, help="a folder with run folders under it")
+
+    worlds = commands.add_parser("worlds", help="check QVIRL on worlds with known answers")
+    worlds.add_argument("kind", choices=["gp", "lq"])
+    worlds.add_argument("--count", type=int, default=20, help="how many worlds")
+    worlds.add_argument("--episodes", type=int, default=40, help="demonstrations, of 5 steps each")
+    worlds.add_argument("--features", choices=["network", "quadratic"], default="network")
+    worlds.add_argument("--state-value", choices=["max_mean", "moments"], default="max_mean")
+    return root
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    try:
+        if arguments and arguments[0] in HYDRA_COMMANDS:
+            launch(arguments[0], arguments[1:])
+        else:
+            options = vars(parser().parse_args(arguments))
+            importlib.import_module(f"experiments.commands.{options.pop('command')}").main(**options)
+    except Exception as error:
+        from qvirl import QvirlError
+
+        if not isinstance(error, QvirlError | OSError):
+            raise
+        sys.exit(f"qvirl: {error}")

@@ -1,0 +1,59 @@
+"""`qvirl fit`: demonstrations in, an evaluated policy out."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from baselines.behaviour_cloning import BehaviourCloning
+from baselines.contract import Method, Task
+from experiments.data.auxiliary import AuxiliarySource
+from experiments.data.demonstrations import DemonstrationSource
+from experiments.evaluation.protocol import Evaluation, Report
+from experiments.runs.folder import RunFolder
+from experiments.runs.lifecycle import Run
+from experiments.runs.provenance import hash_transitions
+from experiments.simulation.simulator import RewardlessFactory, Simulator
+from qvirl.errors import require_count
+from qvirl.progress import silent
+from qvirl.storage import load_model, save_model
+
+
+@dataclass(frozen=True)
+class FitJob:
+    seed: int
+    method: Method
+    env: Simulator
+    demos: DemonstrationSource
+    auxiliary: AuxiliarySource
+    evaluation: Evaluation
+    control: BehaviourCloning
+
+    def __post_init__(self) -> None:
+        require_count(0, seed=self.seed)
+
+    def train(self, run: Run) -> dict[str, float]:
+        demos = self.demos.load(self.env, self.seed)
+        run.provenance["demonstrations_hash"] = hash_transitions(demos.training)
+        save_model(demos, run.folder.demonstrations)
+        make_env, bounds = RewardlessFactory(self.env), self.env.spaces.bounds
+        task = Task(
+            demos=demos.training,
+            action_bounds=bounds,
+            make_env=make_env,
+            gather_auxiliary=partial(self.auxiliary.gather, demos.training, make_env, self.seed),
+            seed=self.seed,
+            progress=run.progress,
+            checkpoint=partial(save_model, folder=run.folder.checkpoint),
+        )
+        start = time.perf_counter()
+        policy = self.method.fit(task)
+        seconds = time.perf_counter() - start
+        save_model(policy, run.folder.model)
+        save_model(self.control.clone(demos.training, bounds, self.seed, silent), run.folder.control)
+        return {"fit_seconds": seconds, "simulator_steps": make_env.steps}
+
+    def evaluate(self, folder: RunFolder) -> Report:
+        policy, control, demos = map(load_model, (folder.model, folder.control, folder.demonstrations))
+        report = self.evaluation.run(policy, control, demos, self.env, self.seed)
+        report.metrics |= getattr(policy, "diagnostics", {})
+        return report

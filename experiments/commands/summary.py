@@ -1,0 +1,49 @@
+"""`qvirl summary`: the runs under a folder, pooled over seeds and over nothing else."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy import stats
+
+from experiments.runs.folder import RunFolder
+from experiments.runs.identity import settings_of
+from qvirl import InputError
+
+
+def main(runs: Path) -> None:
+    folders = [RunFolder(path.parent) for path in sorted(runs.rglob("result.json"))]
+    if not folders:
+        raise InputError(f"there are no runs under {runs}")
+    results = [folder.read_result() for folder in folders]
+    settings = pd.DataFrame(map(_conditions, folders, results)).fillna("-")
+    for _, group in settings.groupby(list(settings), sort=False):
+        members = [results[i] for i in group.index]
+        # A setting that only some methods have tells runs apart only within such a method.
+        peers = settings[settings["method"] == group["method"].iloc[0]]
+        shown = ["method", "env.id", *peers.columns[peers.nunique() > 1]]
+        print(" ".join(f"{name}={group[name].iloc[0]}" for name in dict.fromkeys(shown)))
+        print(describe(members), end="\n\n")
+
+
+def describe(results: list[dict[str, Any]]) -> str:
+    """Each metric's mean, its 95% t interval, and its value for every finished seed."""
+    finished = {run["seed"]: run["metrics"] for run in results if run["status"] == "finished"}
+    headline = f"{len(finished)} of {len({run['seed'] for run in results})} seeds finished"
+    if not finished:
+        return headline
+    table = pd.DataFrame(finished, dtype=float).sort_index(axis=1).dropna(how="all")
+    reach = stats.t.ppf(0.975, table.count(axis=1) - 1) * table.sem(axis=1)
+    summary = pd.concat([table.mean(axis=1), reach], axis=1, keys=["mean", "+-"])
+    whole = summary.join(table.add_prefix("seed "))
+    return f"{headline}\n{whole.to_string(float_format='{:.4g}'.format, na_rep='-')}"
+
+
+def _conditions(folder: RunFolder, result: dict[str, Any]) -> dict[str, str]:
+    settings = pd.json_normalize(settings_of(folder.read_config())).iloc[0].drop("seed")
+    origin = result["provenance"]
+    return {
+        "method": result["method"],
+        **{str(name): str(value) for name, value in settings.items()},
+        "inputs": origin["inputs_hash"][:10],
+    }

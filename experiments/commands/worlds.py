@@ -1,0 +1,34 @@
+"""`qvirl worlds`: fit generated worlds, given only their prior, beta and gamma."""
+
+from tqdm.auto import trange
+
+from experiments.commands.summary import describe
+from experiments.worlds.gaussian_process import gp_world
+from experiments.worlds.linear_quadratic import lq_world
+from experiments.worlds.scoring import score
+from qvirl import Elbo, fit_qvirl
+from qvirl.errors import require_count
+from qvirl.progress import silent
+
+WORLDS = {"gp": gp_world, "lq": lq_world}
+
+
+def main(kind: str, count: int, episodes: int, features: str, state_value: str) -> None:
+    require_count(count=count)
+    require_count(0, episodes=episodes)
+    results = []
+    for seed in trange(count, desc="worlds", disable=None):
+        world = WORLDS[kind](seed, episodes)
+        posterior = fit_qvirl(
+            world.demos,
+            world.aux,
+            prior=world.prior,
+            beta=world.beta,
+            gamma=world.gamma,
+            seed=seed,
+            features=features,
+            elbo=Elbo(state_value),
+            progress=silent,
+        )
+        results.append({"seed": seed, "status": "finished", "metrics": score(posterior, world)})
+    print(describe(results))

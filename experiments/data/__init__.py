@@ -1,0 +1,1 @@
+"""Where demonstrations and auxiliary transitions come from."""

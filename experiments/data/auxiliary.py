@@ -1,0 +1,44 @@
+"""Auxiliary transitions: from a file, from noisy rollouts of a quick clone, or none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from baselines.behaviour_cloning import BehaviourCloning
+from experiments.data.demonstrations import read_for_task
+from experiments.seeds import Stream
+from experiments.simulation.rollouts import roll_out
+from experiments.simulation.simulator import RewardlessFactory
+from qvirl import Cloning, Transitions
+from qvirl.errors import require_count, require_non_negative
+from qvirl.progress import silent
+
+PILOT = BehaviourCloning(cloning=Cloning(folds=2, decays=(0.1,)))
+EPISODES_PER_BATCH = 8
+EPISODE_LENGTH = 250
+
+
+@dataclass(frozen=True)
+class AuxiliarySource:
+    path: str | None
+    transitions: int
+    noise: float
+
+    def __post_init__(self) -> None:
+        require_count(0, transitions=self.transitions)
+        require_non_negative(noise=self.noise)
+
+    def gather(self, demos: Transitions, make_env: RewardlessFactory, seed: int) -> Transitions | None:
+        if self.path is not None:
+            return read_for_task(self.path, make_env.simulator).replace(rewards=None)
+        if self.transitions == 0:
+            return None
+        pilot = PILOT.clone(demos, make_env.simulator.spaces.bounds, seed, silent)
+        # The quieter episodes stay near the demonstrations, where other actions say the most.
+        noises = np.linspace(0, self.noise, EPISODES_PER_BATCH + 1)[1:].tolist()
+        rng = Stream.AUXILIARY.generator(seed)
+        episodes: list[Transitions] = []
+        length = min(EPISODE_LENGTH, -(-self.transitions // EPISODES_PER_BATCH))
+        while sum(map(len, episodes)) < self.transitions:
+            episodes += roll_out(make_env, pilot.act, noises, rng, length)
+        return Transitions.concatenate(episodes)[: self.transitions]

@@ -1,0 +1,32 @@
+"""Finding the expert for a task: a shipped one, or one that `qvirl expert` trained."""
+
+from pathlib import Path
+
+from baselines.agents.actor import TanhActor
+from experiments.simulation.simulator import Simulator
+from qvirl import InputError
+from qvirl.storage import load_model
+
+SHIPPED = Path(__file__).parent / "shipped_experts"
+
+
+def load_expert(simulator: Simulator, run: str | None) -> TanhActor:
+    """The policy in the given run folder, or else the one shipped for the task."""
+    shipped = sorted(folder.name for folder in SHIPPED.iterdir() if folder.is_dir())
+    if run is None and simulator.id not in shipped:
+        raise InputError(
+            f"no expert is shipped for {simulator.id} (only for {', '.join(shipped)}). Give "
+            "demos.path=FILE, or train one with `qvirl expert` and give demos.expert=RUN"
+        )
+    folder = SHIPPED / simulator.id if run is None else Path(run).expanduser()
+    expert = load_model(folder / "model")
+    if not isinstance(expert, TanhActor):
+        raise InputError(f"{folder} is not a run of `qvirl expert`")
+    sizes = len(expert.network.weights[0]), len(expert.actions.scale)
+    needed = simulator.spaces.observation_dim, len(simulator.spaces.bounds[0])
+    if sizes != needed:
+        raise InputError(
+            f"the expert in {folder} has observation and action sizes {sizes}, "
+            f"but {simulator.id} has {needed}"
+        )
+    return expert

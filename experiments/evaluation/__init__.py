@@ -1,0 +1,1 @@
+"""The measurements that every method gets. Only here are true rewards read."""

@@ -1,0 +1,108 @@
+"""The whole evaluation: it measures whatever a policy offers, on data that no method chose."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from baselines.behaviour_cloning import ClonedPolicy
+from baselines.contract import InfersBestAction, InfersReward, Policy, PredictsExpert
+from experiments.data.demonstrations import Demonstrations
+from experiments.evaluation.actions import best_action_metrics, held_out_metrics, uncertainty_table
+from experiments.evaluation.returns import return_metrics
+from experiments.evaluation.rewards import agreement, align, band_table
+from experiments.evaluation.statistics import Metrics, rank_agreement
+from experiments.seeds import Stream
+from experiments.simulation.rollouts import episode_returns, roll_out, true_rewards
+from experiments.simulation.simulator import Simulator
+from qvirl import Transitions
+from qvirl.errors import require_count
+
+MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+
+# Every fit reports all of these, as null where they do not apply.
+OPTIONAL_METRICS = (
+    *("action_mse", "log_likelihood", "predictive_coverage"),
+    *("best_action_sd", "best_action_coverage", "uncertainty_spearman"),
+    *(f"reward_spearman_{level}" for level in ("transitions", "segments", "episodes")),
+)
+
+
+@dataclass
+class Report:
+    """`tables` hold what the figures draw."""
+
+    metrics: Metrics
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    mixed_episodes: int
+    mixed_episode_length: int
+    segment_length: int
+
+    def __post_init__(self) -> None:
+        require_count(**vars(self))
+
+    def run(
+        self,
+        policy: Policy,
+        control: ClonedPolicy,
+        demos: Demonstrations,
+        simulator: Simulator,
+        seed: int,
+    ) -> Report:
+        metrics = return_metrics(policy, simulator, demos.demonstrator_return, self.episodes, seed)
+        report = Report(metrics | dict.fromkeys(OPTIONAL_METRICS))
+        bounds = simulator.spaces.bounds
+        if demos.held_out is not None:
+            report.metrics |= held_out_metrics(policy, demos.held_out, bounds)
+            if isinstance(policy, InfersBestAction):
+                states = demos.held_out.observations
+                report.metrics |= best_action_metrics(policy, states, demos.expert, bounds)
+
+        def noisy_rollouts(noises: list[float], stream: Stream) -> list[Transitions]:
+            act, rng = (demos.expert or control).act, stream.generator(seed)
+            return roll_out(simulator.make, act, noises, rng, self.mixed_episode_length)
+
+        noises = np.resize(MIXED_NOISES, self.mixed_episodes).tolist()
+        episodes = noisy_rollouts(noises, Stream.MIXED_QUALITY)
+        mixed = Transitions.concatenate(episodes)
+        scores = {
+            "constant": np.ones(len(mixed)),
+            "clone": control.expert_action(mixed.observations).log_prob(mixed.actions),
+        }
+        if isinstance(policy, InfersReward):
+            learned = policy.reward(mixed.observations, mixed.actions)
+            scores["reward"] = learned.mean
+            fresh = noisy_rollouts(list(MIXED_NOISES), Stream.GOOD_AND_BAD)
+            returns = episode_returns(fresh)
+            shown = {"good": fresh[np.argmax(returns)], "bad": fresh[np.argmin(returns)]}
+            report.tables["reward_band"] = band_table(policy, shown, *align(learned, true_rewards(mixed)))
+        for name, values in scores.items():
+            report.metrics |= agreement(name, values, episodes, self.segment_length)
+
+        if (table := _uncertainty(policy, demos, mixed)) is not None:
+            report.tables["uncertainty"] = table
+            report.metrics["uncertainty_spearman"] = rank_agreement(table["sd"], table["error"])
+        return report
+
+
+def _uncertainty(policy: Policy, demos: Demonstrations, mixed: Transitions) -> pd.DataFrame | None:
+    """Against the expert's noise-free action if it is known, else against the recorded ones."""
+    if demos.expert is not None:
+        states, truth = mixed.observations, demos.expert.act(mixed.observations)
+        if isinstance(policy, InfersBestAction):
+            best = policy.best_action(states)
+            return uncertainty_table(best.mean, best.variance, truth, "best action, noisy rollouts")
+        where = "noisy rollouts"
+    elif demos.held_out is not None:
+        states, truth, where = demos.held_out.observations, demos.held_out.actions, "held out"
+    else:
+        return None
+    if not isinstance(policy, PredictsExpert):
+        return None
+    mean, variance = policy.expert_action(states).moments()
+    return uncertainty_table(mean, variance, truth, f"expert's action, {where}")

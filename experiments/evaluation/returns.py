@@ -1,0 +1,33 @@
+"""A policy's return in the simulator."""
+
+import numpy as np
+
+from baselines.contract import Policy
+from experiments.evaluation.statistics import Metrics
+from experiments.seeds import Stream
+from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
+from experiments.simulation.simulator import Simulator
+
+
+def return_metrics(
+    policy: Policy, simulator: Simulator, demonstrator: float | None, episodes: int, seed: int
+) -> Metrics:
+    quiet = [0.0] * episodes
+    returns = episode_returns(roll_out(simulator.make, policy.act, quiet, Stream.RETURN.generator(seed)))
+    rng = Stream.RANDOM_RETURN.generator(seed)
+    aimless = roll_out(simulator.make, random_actions(simulator.spaces.bounds, rng), quiet, rng)
+    mean, random = float(np.mean(returns)), float(np.mean(episode_returns(aimless)))
+    return {
+        "return": mean,
+        "return_sd": float(np.std(returns, ddof=1)) if episodes > 1 else None,
+        "random_return": random,
+        "demonstrator_return": demonstrator,
+        "normalized_return": normalize(mean, random, demonstrator),
+    }
+
+
+def normalize(value: float, random: float, demonstrator: float | None) -> float | None:
+    """Random actions score 0 and the demonstrator 1, which needs a demonstrator who beats them."""
+    if demonstrator is None or demonstrator <= random:
+        return None
+    return (value - random) / (demonstrator - random)

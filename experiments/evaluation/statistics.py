@@ -1,0 +1,26 @@
+"""The small statistics behind the metrics."""
+
+import numpy as np
+from jaxtyping import ArrayLike, Bool, Float
+from scipy import stats
+
+Metrics = dict[str, float | None]
+
+
+def rank_agreement(scores: Float[ArrayLike, " n"], truth: Float[ArrayLike, " n"]) -> float | None:
+    """Spearman's correlation. Equal scores rank nothing, so get 0; an equal truth has no ranking."""
+    if len(np.unique(truth)) < 2:
+        return None
+    if len(np.unique(scores)) < 2:
+        return 0.0
+    return float(stats.spearmanr(scores, truth).statistic)
+
+
+def coverage(
+    interval: tuple[Float[np.ndarray, "*shape"], ...],
+    truth: Float[np.ndarray, "*shape"],
+    counted: Bool[np.ndarray, "*shape"] | bool = True,
+) -> float | None:
+    low, high = interval
+    covered = ((low <= truth) & (truth <= high))[counted]
+    return float(covered.mean()) if covered.size else None

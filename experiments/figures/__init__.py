@@ -1,0 +1,1 @@
+"""Figures, drawn from the tables in a run folder."""

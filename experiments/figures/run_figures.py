@@ -1,0 +1,71 @@
+"""The figures of a single run."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from tueplots import axes, fontsizes
+
+BLUE, ORANGE = "#0072B2", "#D55E00"
+TEXT_WIDTH = 5.8
+STYLE = {**axes.lines(), **axes.spines(right=False, top=False), **fontsizes.jmlr2001()}
+
+
+def draw_figures(folder: Path) -> list[Path]:
+    """Draw each table in the folder as a PDF and a PNG, and return the PNGs."""
+    previews = []
+    for name, draw in FIGURES.items():
+        if (table := folder / f"{name}.csv").exists():
+            with mpl.rc_context(STYLE):
+                figure = draw(pd.read_csv(table))
+                figure.savefig(table.with_suffix(".pdf"))
+                figure.savefig(table.with_suffix(".png"), dpi=200)
+            previews.append(table.with_suffix(".png"))
+    return previews
+
+
+def reward_band(table: pd.DataFrame) -> Figure:
+    figure = Figure((TEXT_WIDTH, 2.7), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for panel, (name, rows) in zip(panels, table.groupby("rollout", sort=False), strict=True):
+        step = rows["step"]
+        panel.fill_between(step, rows["low"], rows["high"], color=BLUE, alpha=0.2, lw=0, label="90% band")
+        panel.plot(step, rows["mean"], color=BLUE, label="posterior mean")
+        panel.plot(step, rows["true"], color=ORANGE, label="true reward")
+        panel.set(title=f"A {name} rollout (return {rows['true'].sum():.0f})", xlabel="Step")
+    panels[0].set_ylabel("Reward")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        title="The posterior's scale and offset were fitted on other rollouts",
+        title_fontsize="small",
+    )
+    return figure
+
+
+def uncertainty(table: pd.DataFrame) -> Figure:
+    figure = Figure((0.65 * TEXT_WIDTH, 3.2), layout="constrained")
+    panel = figure.subplots()
+    # Saturated states have an error of exactly zero, which a log axis can only show at its edge.
+    floor = max(table["sd"].median() / 100, 1e-9)
+    sd, error = table["sd"].clip(lower=floor), table["error"].clip(lower=floor)
+    panel.scatter(sd, error, s=3, color=BLUE, alpha=0.25, lw=0, rasterized=True, label="state")
+    tenths = np.ceil(10 * sd.rank(method="first", pct=True))
+    binned = (pd.DataFrame({"sd": sd, "error": error}) ** 2).groupby(tenths).mean() ** 0.5
+    panel.plot(binned["sd"], binned["error"], "o-", color=ORANGE, ms=3, label="RMS of each tenth")
+    panel.plot(*[(sd.min(), sd.max())] * 2, "k--", lw=0.7, label="calibrated")
+    panel.set(xscale="log", yscale="log", xlabel="Stated standard deviation", ylabel="Actual error")
+    panel.set_title(table["quantity"].iloc[0].capitalize())
+    panel.legend(frameon=False, loc="upper left")
+    return figure
+
+
+FIGURES: dict[str, Callable[[pd.DataFrame], Figure]] = {
+    "reward_band": reward_band,
+    "uncertainty": uncertainty,
+}

@@ -1,0 +1,1 @@
+"""The run folder: its identity, its contents and its mirror in wandb."""

@@ -1,0 +1,84 @@
+"""The files of a run folder."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from omegaconf import DictConfig, OmegaConf
+
+from qvirl import InputError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint"
+
+    @property
+    def control(self) -> Path:
+        return self.path / "control"
+
+    @property
+    def demonstrations(self) -> Path:
+        return self.path / "demonstrations"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "history.jsonl"
+
+    @property
+    def result(self) -> Path:
+        return self.path / "result.json"
+
+    def write_config(self, config: DictConfig) -> None:
+        OmegaConf.save(config, self.path / "config.yaml", resolve=True)
+
+    def read_config(self) -> DictConfig:
+        return DictConfig(OmegaConf.load(self.path / "config.yaml"))
+
+    def append_history(self, row: Mapping[str, Any]) -> None:
+        with self.history.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")
+
+    def write_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        for name, table in tables.items():
+            self.figures.mkdir(exist_ok=True)
+            table.to_csv(self.figures / f"{name}.csv", index=False, float_format="%.6g")
+
+    def read_result(self) -> dict[str, Any]:
+        try:
+            result = json.loads(self.result.read_bytes())
+            version = result["format_version"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.path} is not a run folder with a result: {error}") from error
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has run format {version}, and this qvirl reads {FORMAT_VERSION}. "
+                "Upgrade qvirl."
+            )
+        return result
+
+
+def write_record(path: Path, record: Mapping[str, Any]) -> None:
+    """Write JSON atomically, so that a killed run leaves the whole file or none of it."""
+    partial = path.with_suffix(".partial")
+    text = json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2, allow_nan=False)
+    partial.write_text(text + "\n", encoding="utf-8")
+    partial.replace(path)

@@ -1,0 +1,74 @@
+"""What makes two runs the same: their settings, their input files, and the code that ran."""
+
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+SOURCE_ROOT = Path(__file__).resolve().parents[2]
+OWN_PACKAGES = ("qvirl", "baselines", "experiments")
+LIBRARIES = ("equinox", "gymnasium", "jax", "jaxlib", "mujoco", "numpy", "numpyro", "optax", "scipy")
+# These say where a run is recorded, and change nothing in it.
+BOOKKEEPING = ("hydra", "wandb", "sweep")
+
+
+def settings_of(config: DictConfig) -> dict[str, Any]:
+    names = [str(name) for name in config if name not in BOOKKEEPING]
+    values = {name: config[name] for name in names}
+    return {
+        name: OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+        for name, value in values.items()
+    }
+
+
+def fingerprint(config: DictConfig) -> str:
+    return _hash_json([settings_of(config), inputs_hash(config)])
+
+
+def inputs_hash(config: DictConfig) -> str:
+    """Everything but the settings: the files that they name, the code, and the libraries."""
+    files = {key: OmegaConf.select(config, key) for key in ("demos.path", "auxiliary.path")}
+    if expert := OmegaConf.select(config, "demos.expert"):
+        files |= {name: Path(str(expert), "model", name) for name in ("model.json", "arrays.safetensors")}
+    data = {key: hash_files([Path(str(path)).expanduser()]) for key, path in files.items() if path}
+    return _hash_json([data, code_hash(), versions()])
+
+
+def algorithm_name(config: DictConfig) -> str:
+    return (config.method if "method" in config else config.agent).name
+
+
+def run_name(*, _root_: DictConfig) -> str:
+    """The Hydra resolver that names run folders, so that a repeated job finds its own."""
+    name = f"{algorithm_name(_root_)}_{_root_.env.id}_seed{_root_.seed}_{fingerprint(_root_)[:10]}"
+    return re.sub(r"[^\w.-]", "-", name)
+
+
+@functools.cache
+def code_hash() -> str:
+    """Covers the source and the shipped experts, committed or not."""
+    paths = (path for package in OWN_PACKAGES for path in (SOURCE_ROOT / package).rglob("*"))
+    return hash_files(sorted(path for path in paths if path.suffix in (".py", ".safetensors")))
+
+
+def versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("qvirl", *LIBRARIES)}
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    """A missing file adds nothing: reporting it is left to whatever reads it."""
+    digest = hashlib.sha256()
+    for path in filter(Path.is_file, paths):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _hash_json(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Gymnasium tasks, and rollouts in them."""
