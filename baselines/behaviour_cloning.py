@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import jax
 import numpy as np
-from jaxtyping import Float
 
 from baselines.contract import Actions, Observations, Task
 from qvirl import Cloning, Features, Transitions
@@ -30,7 +29,9 @@ class ClonedPolicy:
         location = self.clone.location(states)
         variance = self.clone.errors.noise + self.clone.misfit(states, location)
         covariance = variance[..., None] * np.eye(variance.shape[1])
-        return ActionDistribution(location, covariance, self.units, self.clone.form == Form.SATURATING)
+        return ActionDistribution(
+            location, covariance, self.units, self.clone.form == Form.SATURATING
+        )
 
 
 @dataclass(frozen=True)

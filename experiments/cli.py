@@ -14,7 +14,9 @@ HYDRA_COMMANDS = {
 
 
 def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser("qvirl", description="Bayesian inverse RL with continuous actions.")
+    root = argparse.ArgumentParser(
+        "qvirl", description="Bayesian inverse RL with continuous actions."
+    )
     commands = root.add_subparsers(dest="command", required=True)
     for name, description in HYDRA_COMMANDS.items():
         commands.add_parser(name, help=description)
@@ -41,7 +43,9 @@ def main() -> None:
             launch(arguments[0], arguments[1:])
         else:
             options = vars(parser().parse_args(arguments))
-            importlib.import_module(f"experiments.commands.{options.pop('command')}").main(**options)
+            importlib.import_module(f"experiments.commands.{options.pop('command')}").main(
+                **options
+            )
     except Exception as error:
         from qvirl import QvirlError
 

@@ -1,11 +1,17 @@
-"""Checks on the arrays that users hand in."""
+"""Checks on the arrays that users hand in, and their way to the device."""
 
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, ArrayLike, Float
 
 from qvirl.errors import InputError
+
+
+def to_device(values: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
+    """Compiled code works in float32, whether or not x64 is on."""
+    return jnp.asarray(np.asarray(values, np.float32))
 
 
 def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:

@@ -39,6 +39,11 @@ class Regressor(eqx.Module):
         hidden = self.network.hidden(EXPANSIONS[self.expansion](states))
         return jnp.concatenate([hidden, jnp.ones_like(hidden[..., :1])], axis=-1)
 
+    def with_last_layer(self, weights: Float[Array, "features outputs"]) -> "Regressor":
+        """The regressor that gives `features(states) @ weights`."""
+        last = weights[:-1], weights[-1]
+        return eqx.tree_at(lambda r: (r.network.weights[-1], r.network.biases[-1]), self, last)
+
     @property
     def last_layer(self) -> Float[Array, "hidden outputs"]:
         return self.network.weights[-1]
@@ -50,19 +55,23 @@ class Features:
 
     `landmarks` counts the radial features that join the networks' own after they are fitted.
     `nugget` is the least variance of the implied reward about the true one, as a share of the
-    prior's variance. `weight_precision` is that of the vague prior on the value's weights.
+    prior's variance. `weight_precision` is that of the vague prior on the last layers, and
+    `value_decay` that of the prior on the value network's weights while it is fitted.
     """
 
     hidden: tuple[int, ...] = (64, 64)
     activation: str = "tanh"
     expansion: str = "none"
-    landmarks: int = 48
-    nugget: float = 0.008
-    weight_precision: float = 0.01
+    landmarks: int = 64
+    nugget: float = 0.004
+    weight_precision: float = 1e-4
+    value_decay: float = 1.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "hidden", tuple(self.hidden))
-        require_positive(nugget=self.nugget, weight_precision=self.weight_precision)
+        require_positive(
+            nugget=self.nugget, weight_precision=self.weight_precision, value_decay=self.value_decay
+        )
         require_count(0, landmarks=self.landmarks)
         for width in self.hidden:
             require_count(hidden=width)
@@ -77,7 +86,14 @@ class Features:
 
 NAMED_FEATURES = {
     "network": Features(),
-    "quadratic": Features(hidden=(), expansion="quadratic", landmarks=0, nugget=1e-4, weight_precision=1e-5),
+    "quadratic": Features(
+        hidden=(),
+        expansion="quadratic",
+        landmarks=0,
+        nugget=1e-4,
+        weight_precision=1e-5,
+        value_decay=1e-5,
+    ),
 }
 
 

@@ -21,6 +21,7 @@ KEYS = {
     "truncated": ("timeouts", "truncated", "truncations"),
     "rewards": ("rewards",),
 }
+DONE_KEYS = ("dones", "done", "terminal")
 
 
 def save_transitions(transitions: Transitions, path: str | Path) -> None:
@@ -59,6 +60,11 @@ def _read_columns(path: Path) -> dict[str, np.ndarray]:
         if missing := [key for key in ("observations", "actions") if key not in archive]:
             raise InputError(f"it lacks {missing}; its keys are {archive.files}")
         found = {name: [key for key in keys if key in archive] for name, keys in KEYS.items()}
+        if not found["terminated"] and (vague := [key for key in DONE_KEYS if key in archive]):
+            raise InputError(
+                f"{vague[0]} does not say whether an episode terminated or ran out of time. "
+                "Save those as terminals and timeouts"
+            )
         for first, *others in filter(None, found.values()):
             if any(not np.array_equal(archive[first], archive[key]) for key in others):
                 raise InputError(f"{[first, *others]} name the same thing, and they disagree")

@@ -2,7 +2,7 @@
 
 import jax
 
-from qvirl.engines.elbo import Elbo, maximise_elbo
+from qvirl.engines.elbo import Elbo, maximise_elbo, whitened_rewards
 from qvirl.engines.laplace import fit_laplace
 from qvirl.errors import require_count, require_positive
 from qvirl.features import Features, as_features
@@ -10,6 +10,7 @@ from qvirl.forms import Form
 from qvirl.model.build import ModelSettings, build_model
 from qvirl.model.problem import pose_problem
 from qvirl.posterior.assemble import assemble_posterior
+from qvirl.posterior.gaussian import WeightPosterior
 from qvirl.posterior.posterior import Posterior
 from qvirl.priors import GPPrior
 from qvirl.progress import Progress, ProgressBar
@@ -62,7 +63,12 @@ def fit_qvirl(
         demos, aux, prior, gamma, action_bounds, model.evaluation_size, numpy_generator(data_key)
     )
     chosen_form = Form.choose(form, bounded=problem.units.box is not None)
-    built = build_model(problem, beta, as_features(features), chosen_form, model, model_key, progress)
+    built = build_model(
+        problem, beta, as_features(features), chosen_form, model, model_key, progress
+    )
     start = fit_laplace(built.density, progress)
-    weights, gain = maximise_elbo(built.density, start, elbo, numpy_generator(elbo_key), progress)
-    return assemble_posterior(built, weights, beta, {"elbo_gain": gain})
+    rng = numpy_generator(elbo_key)
+    gaussian, gain = maximise_elbo(built.density, start, elbo, rng, progress)
+    averaged = gain > 0 and elbo.state_value == "moments"
+    rewards = whitened_rewards(built.density.prior, gaussian, rng, sampled=averaged)
+    return assemble_posterior(built, WeightPosterior(gaussian, rewards, {"elbo_gain": gain}), beta)

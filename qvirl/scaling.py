@@ -25,9 +25,7 @@ class Scaling(eqx.Module):
         return cls((high + low) / 2, (high - low) / 2)
 
     @classmethod
-    def from_data(
-        cls, main: Float[np.ndarray, "n dim"], other: Float[np.ndarray, "m dim"]
-    ) -> Self:
+    def from_data(cls, main: Float[np.ndarray, "n dim"], other: Float[np.ndarray, "m dim"]) -> Self:
         """Standardise `main`, widening any coordinate in which `other` would then be far out."""
         pooled = np.vstack([main, other]).astype(np.float64)
         if len(pooled) == 0:

@@ -42,8 +42,8 @@ class Units(eqx.Module):
         return self.observations.to_model(as_rows("observations", observations, size))
 
     def model_actions(self, actions: ArrayLike) -> Float[np.ndarray, "n act"]:
-        actions = as_rows("actions", actions, len(self.actions.scale))
-        scaled = self.actions.to_model(self.clip(actions))
+        actions = self.clip(as_rows("actions", actions, len(self.actions.scale)))
+        scaled = self.actions.to_model(actions)
         if self.box is None:
             return scaled
         on_bound = np.isclose(actions, self.box[:, None], rtol=2e-7, atol=0).any(axis=0)

@@ -16,7 +16,7 @@ class TanhActor(eqx.Module):
     actions: Scaling
 
     def act(self, observations: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "n act"]:
-        return np.asarray(self._act(np.asarray(observations, np.float32)))
+        return np.asarray(self._act(jnp.asarray(observations, jnp.float32)))
 
     @eqx.filter_jit
     def _act(self, observations: Float[Array, "n obs"]) -> Float[Array, "n act"]:

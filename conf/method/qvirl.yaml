@@ -10,9 +10,10 @@ beta: null  # null estimates it
 gamma: 0.95
 form: saturating  # or squashed
 features:
-  landmarks: 48
-  nugget: 0.008
-  weight_precision: 0.01
+  landmarks: 64
+  nugget: 0.004
+  weight_precision: 0.0001
+  value_decay: 1.0
 model:
   _target_: qvirl.ModelSettings
   steps: 2500

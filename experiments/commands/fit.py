@@ -49,11 +49,15 @@ class FitJob:
         policy = self.method.fit(task)
         seconds = time.perf_counter() - start
         save_model(policy, run.folder.model)
-        save_model(self.control.clone(demos.training, bounds, self.seed, silent), run.folder.control)
+        save_model(
+            self.control.clone(demos.training, bounds, self.seed, silent), run.folder.control
+        )
         return {"fit_seconds": seconds, "simulator_steps": make_env.steps}
 
     def evaluate(self, folder: RunFolder) -> Report:
-        policy, control, demos = map(load_model, (folder.model, folder.control, folder.demonstrations))
+        policy, control, demos = map(
+            load_model, (folder.model, folder.control, folder.demonstrations)
+        )
         report = self.evaluation.run(policy, control, demos, self.env, self.seed)
         report.metrics |= getattr(policy, "diagnostics", {})
         return report

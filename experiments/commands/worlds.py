@@ -5,10 +5,9 @@ from tqdm.auto import trange
 from experiments.commands.summary import describe
 from experiments.worlds.gaussian_process import gp_world
 from experiments.worlds.linear_quadratic import lq_world
-from experiments.worlds.scoring import score
-from qvirl import Elbo, fit_qvirl
+from experiments.worlds.scoring import fit_and_score
+from qvirl import Elbo
 from qvirl.errors import require_count
-from qvirl.progress import silent
 
 WORLDS = {"gp": gp_world, "lq": lq_world}
 
@@ -19,16 +18,6 @@ def main(kind: str, count: int, episodes: int, features: str, state_value: str) 
     results = []
     for seed in trange(count, desc="worlds", disable=None):
         world = WORLDS[kind](seed, episodes)
-        posterior = fit_qvirl(
-            world.demos,
-            world.aux,
-            prior=world.prior,
-            beta=world.beta,
-            gamma=world.gamma,
-            seed=seed,
-            features=features,
-            elbo=Elbo(state_value),
-            progress=silent,
-        )
-        results.append({"seed": seed, "status": "finished", "metrics": score(posterior, world)})
+        metrics = fit_and_score(world, seed=seed, features=features, elbo=Elbo(state_value))
+        results.append({"seed": seed, "status": "finished", "metrics": metrics})
     print(describe(results))

@@ -28,7 +28,9 @@ class AuxiliarySource:
         require_count(0, transitions=self.transitions)
         require_non_negative(noise=self.noise)
 
-    def gather(self, demos: Transitions, make_env: RewardlessFactory, seed: int) -> Transitions | None:
+    def gather(
+        self, demos: Transitions, make_env: RewardlessFactory, seed: int
+    ) -> Transitions | None:
         if self.path is not None:
             return read_for_task(self.path, make_env.simulator).replace(rewards=None)
         if self.transitions == 0:

@@ -54,6 +54,7 @@ class DemonstrationSource:
     def load(self, simulator: Simulator, seed: int) -> Demonstrations:
         wanted = self.trajectories if self.transitions is None else 1
         rng = Stream.SUBSET.generator(seed)
+        expert: TanhActor | None
         if self.path is None:
             expert = load_expert(simulator, self.expert)
             used, rest = (

@@ -12,7 +12,9 @@ from qvirl.units import Bounds
 
 def unsaturated(actions: Actions, bounds: Bounds) -> Bool[np.ndarray, "n act"]:
     """An interval that reaches a bound covers a saturated entry for free, so those don't count."""
-    return (np.asarray(bounds[0], np.float32) < actions) & (actions < np.asarray(bounds[1], np.float32))
+    return (np.asarray(bounds[0], np.float32) < actions) & (
+        actions < np.asarray(bounds[1], np.float32)
+    )
 
 
 def held_out_metrics(policy: Policy, held_out: Transitions, bounds: Bounds) -> Metrics:
@@ -33,7 +35,9 @@ def best_action_metrics(
     metrics: Metrics = {"best_action_sd": float(np.sqrt(best.variance.mean()))}
     if expert is not None:
         truth = expert.act(observations)
-        metrics["best_action_coverage"] = coverage(best.interval(), truth, unsaturated(truth, bounds))
+        metrics["best_action_coverage"] = coverage(
+            best.interval(), truth, unsaturated(truth, bounds)
+        )
     return metrics
 
 

@@ -80,7 +80,9 @@ class Evaluation:
             fresh = noisy_rollouts(list(MIXED_NOISES), Stream.GOOD_AND_BAD)
             returns = episode_returns(fresh)
             shown = {"good": fresh[np.argmax(returns)], "bad": fresh[np.argmin(returns)]}
-            report.tables["reward_band"] = band_table(policy, shown, *align(learned, true_rewards(mixed)))
+            report.tables["reward_band"] = band_table(
+                policy, shown, *align(learned, true_rewards(mixed))
+            )
         for name, values in scores.items():
             report.metrics |= agreement(name, values, episodes, self.segment_length)
 

@@ -13,7 +13,9 @@ def return_metrics(
     policy: Policy, simulator: Simulator, demonstrator: float | None, episodes: int, seed: int
 ) -> Metrics:
     quiet = [0.0] * episodes
-    returns = episode_returns(roll_out(simulator.make, policy.act, quiet, Stream.RETURN.generator(seed)))
+    returns = episode_returns(
+        roll_out(simulator.make, policy.act, quiet, Stream.RETURN.generator(seed))
+    )
     rng = Stream.RANDOM_RETURN.generator(seed)
     aimless = roll_out(simulator.make, random_actions(simulator.spaces.bounds, rng), quiet, rng)
     mean, random = float(np.mean(returns)), float(np.mean(episode_returns(aimless)))

@@ -15,7 +15,9 @@ from qvirl.posterior.distributions import Prediction
 Steps = Float[np.ndarray, " steps"]
 
 
-def agreement(name: str, scores: Steps, episodes: Sequence[Transitions], segment_length: int) -> Metrics:
+def agreement(
+    name: str, scores: Steps, episodes: Sequence[Transitions], segment_length: int
+) -> Metrics:
     """Rank agreement over transitions, equal-length segments and whole episodes.
 
     Where falling ends an episode, its length alone ranks it. Segments give nothing away.
@@ -31,7 +33,9 @@ def agreement(name: str, scores: Steps, episodes: Sequence[Transitions], segment
     ]
 
     def over(spans: list[slice]) -> float | None:
-        return rank_agreement(*([x[span].sum() for span in spans] for x in (scores, truth)))
+        return rank_agreement(
+            *(np.array([x[span].sum() for span in spans]) for x in (scores, truth))
+        )
 
     return {
         f"{name}_spearman_transitions": rank_agreement(scores, truth),

@@ -8,7 +8,7 @@ Metrics = dict[str, float | None]
 
 
 def rank_agreement(scores: Float[ArrayLike, " n"], truth: Float[ArrayLike, " n"]) -> float | None:
-    """Spearman's correlation. Equal scores rank nothing, so get 0; an equal truth has no ranking."""
+    """Spearman's correlation. Equal scores get 0, and an equal truth has no ranking."""
     if len(np.unique(truth)) < 2:
         return None
     if len(np.unique(scores)) < 2:

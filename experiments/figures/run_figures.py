@@ -7,6 +7,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from tueplots import axes, fontsizes
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
@@ -32,7 +33,9 @@ def reward_band(table: pd.DataFrame) -> Figure:
     panels = figure.subplots(1, 2, sharey=True)
     for panel, (name, rows) in zip(panels, table.groupby("rollout", sort=False), strict=True):
         step = rows["step"]
-        panel.fill_between(step, rows["low"], rows["high"], color=BLUE, alpha=0.2, lw=0, label="90% band")
+        panel.fill_between(
+            step, rows["low"], rows["high"], color=BLUE, alpha=0.2, lw=0, label="90% band"
+        )
         panel.plot(step, rows["mean"], color=BLUE, label="posterior mean")
         panel.plot(step, rows["true"], color=ORANGE, label="true reward")
         panel.set(title=f"A {name} rollout (return {rows['true'].sum():.0f})", xlabel="Step")
@@ -60,6 +63,11 @@ def uncertainty(table: pd.DataFrame) -> Figure:
     panel.plot(binned["sd"], binned["error"], "o-", color=ORANGE, ms=3, label="RMS of each tenth")
     panel.plot(*[(sd.min(), sd.max())] * 2, "k--", lw=0.7, label="calibrated")
     panel.set(xscale="log", yscale="log", xlabel="Stated standard deviation", ylabel="Actual error")
+    for axis in panel.xaxis, panel.yaxis:
+        axis.set_minor_formatter(NullFormatter())
+        axis.set_major_formatter("{x:g}")
+        if np.ptp(np.log10(axis.get_view_interval())) < 2.5:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panel.set_title(table["quantity"].iloc[0].capitalize())
     panel.legend(frameon=False, loc="upper left")
     return figure

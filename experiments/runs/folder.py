@@ -1,7 +1,6 @@
 """The files of a run folder."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

@@ -13,7 +13,17 @@ from omegaconf import DictConfig, OmegaConf
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 OWN_PACKAGES = ("qvirl", "baselines", "experiments")
-LIBRARIES = ("equinox", "gymnasium", "jax", "jaxlib", "mujoco", "numpy", "numpyro", "optax", "scipy")
+LIBRARIES = (
+    "equinox",
+    "gymnasium",
+    "jax",
+    "jaxlib",
+    "mujoco",
+    "numpy",
+    "numpyro",
+    "optax",
+    "scipy",
+)
 # These say where a run is recorded, and change nothing in it.
 BOOKKEEPING = ("hydra", "wandb", "sweep")
 
@@ -35,7 +45,9 @@ def inputs_hash(config: DictConfig) -> str:
     """Everything but the settings: the files that they name, the code, and the libraries."""
     files = {key: OmegaConf.select(config, key) for key in ("demos.path", "auxiliary.path")}
     if expert := OmegaConf.select(config, "demos.expert"):
-        files |= {name: Path(str(expert), "model", name) for name in ("model.json", "arrays.safetensors")}
+        files |= {
+            name: Path(str(expert), "model", name) for name in ("model.json", "arrays.safetensors")
+        }
     data = {key: hash_files([Path(str(path)).expanduser()]) for key, path in files.items() if path}
     return _hash_json([data, code_hash(), versions()])
 

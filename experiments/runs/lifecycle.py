@@ -69,7 +69,9 @@ def execute(config: DictConfig, path: Path) -> bool:
         with build(config.wandb).open(path, settings) as mirror:
             costs = job.train(Run(folder, origin, mirror))
             report = job.evaluate(folder)
-            require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
+            require_finite(
+                {k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0
+            )
             metrics |= report.metrics | costs
             folder.write_tables(report.tables)
             mirror.conclude(metrics, draw_figures(folder.figures))
@@ -94,7 +96,9 @@ def build(node: Any) -> Any:
 
 
 def format_metrics(metrics: Mapping[str, float | None]) -> str:
-    return "\n".join(f"  {name:<32}{value:.4g}" for name, value in metrics.items() if value is not None)
+    return "\n".join(
+        f"  {name:<32}{value:.4g}" for name, value in metrics.items() if value is not None
+    )
 
 
 def _is_done(folder: RunFolder, identity: str) -> bool:

@@ -34,7 +34,7 @@ class Tracking:
             console="off",
             silent=self.mode != "online",
         )
-        with wandb.init(
+        run = wandb.init(
             mode=self.mode,
             project=self.project,
             entity=self.entity,
@@ -43,8 +43,14 @@ class Tracking:
             dir=folder,
             config=dict(config),
             settings=settings,
-        ) as run:
+        )
+        # The run's own `with` would print a traceback for every bad input.
+        exit_code = 1
+        try:
             yield Mirror(run)
+            exit_code = 0
+        finally:
+            run.finish(exit_code)
 
 
 class Mirror:
@@ -56,7 +62,9 @@ class Mirror:
         if phase not in self._phases:
             self._phases.add(phase)
             self._run.define_metric(f"{phase}/*", step_metric=f"{phase}/step")
-        self._run.log({f"{phase}/{name}": value for name, value in {**metrics, "step": step}.items()})
+        self._run.log(
+            {f"{phase}/{name}": value for name, value in {**metrics, "step": step}.items()}
+        )
 
     def conclude(self, metrics: Mapping[str, float | None], figures: list[Path]) -> None:
         self._run.log({f"figures/{path.stem}": wandb.Image(str(path)) for path in figures})

@@ -47,13 +47,14 @@ class Simulator:
 
     @functools.cached_property
     def spaces(self) -> Spaces:
-        with self.make() as env:
-            assert isinstance(env.action_space, gym.spaces.Box)
-            return Spaces(
-                observation_dim=gym.spaces.flatdim(env.observation_space),
-                bounds=(env.action_space.low, env.action_space.high),
-                time_limit=(env.spec and env.spec.max_episode_steps) or DEFAULT_TIME_LIMIT,
-            )
+        env = self.make()
+        env.close()
+        assert isinstance(env.action_space, gym.spaces.Box)
+        return Spaces(
+            observation_dim=gym.spaces.flatdim(env.observation_space),
+            bounds=(env.action_space.low, env.action_space.high),
+            time_limit=getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT,
+        )
 
     def require_match(self, transitions: Transitions, name: str) -> None:
         spaces = self.spaces

@@ -78,7 +78,9 @@ class GridSolution:
 
 
 def fine_actions() -> Plane:
-    return np.stack(np.meshgrid(FINE_ACTION_GRID, FINE_ACTION_GRID, indexing="ij"), -1).reshape(-1, 2)
+    return np.stack(np.meshgrid(FINE_ACTION_GRID, FINE_ACTION_GRID, indexing="ij"), -1).reshape(
+        -1, 2
+    )
 
 
 def gp_world(seed: int, episodes: int) -> World:
@@ -88,7 +90,9 @@ def gp_world(seed: int, episodes: int) -> World:
     aux, (observations, test_actions) = dynamics.explore(rng), draw_test_points(rng)
 
     def expert(states: Plane) -> Plane:
-        return np.array([rng.choice(actions, p=softmax(BETA * solution.q_values(s))) for s in states])
+        return np.array(
+            [rng.choice(actions, p=softmax(BETA * solution.q_values(s))) for s in states]
+        )
 
     return World(
         prior=GPPrior(PRIOR_MEAN, RBFKernel(PRIOR_SCALE, LENGTHS)),

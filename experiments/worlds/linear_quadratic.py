@@ -59,7 +59,9 @@ def lq_world(seed: int, episodes: int) -> World:
     noise_precision = BETA * regulator.curvature
 
     def expert(states: Plane) -> Plane:
-        noise = rng.multivariate_normal([0, 0], np.linalg.inv(noise_precision), len(states), method="cholesky")
+        noise = rng.multivariate_normal(
+            [0, 0], np.linalg.inv(noise_precision), len(states), method="cholesky"
+        )
         return regulator.best_action(states, theta) + noise
 
     demos = dynamics.demonstrate(expert, episodes, rng)

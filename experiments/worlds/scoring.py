@@ -1,15 +1,20 @@
-"""A posterior against a world's known answer."""
+"""QVIRL's posterior against a world's known answer."""
+
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from experiments.evaluation.statistics import Metrics, coverage
 from experiments.worlds.world import World
-from qvirl import Posterior
+from qvirl import fit_qvirl
+from qvirl.progress import silent
 
 
-def score(posterior: Posterior, world: World) -> Metrics:
-    """Gain is in nats a point over the prior. Errors are medians, in the reference's sds."""
+def fit_and_score(world: World, **settings: Any) -> Metrics:
+    """Gain is in nats a point over the prior. Errors are medians, in the exact posterior's sds."""
+    known: dict[str, Any] = {"prior": world.prior, "beta": world.beta, "gamma": world.gamma}
+    posterior = fit_qvirl(world.demos, world.aux, **known, progress=silent, **settings)
     observations, actions = world.test_observations, world.test_actions
     reward, best = posterior.reward(observations, actions), posterior.best_action(observations)
     z = np.hstack([observations, actions])

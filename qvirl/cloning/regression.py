@@ -6,7 +6,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Scalar
 
 from qvirl.errors import require_count, require_positive
 from qvirl.features import Features, Regressor
@@ -28,6 +28,7 @@ class Cloning:
     decays: tuple[float, ...] = (0.02, 0.1, 0.5, 2.5, 12.5)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "decays", tuple(self.decays))
         require_count(steps=self.steps, batch_size=self.batch_size)
         require_count(2, folds=self.folds)
         require_positive(learning_rate=self.learning_rate, decays=min(self.decays, default=0))
@@ -52,8 +53,10 @@ def fit_policy(
 
 
 @eqx.filter_jit
-def predict(policy: Regressor, form: Form, states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
-    return form.location(policy(states))
+def predict(
+    policy: Regressor, form: Form, states: Float[ArrayLike, "n obs"]
+) -> Float[Array, "n act"]:
+    return form.location(policy(jnp.asarray(states)))
 
 
 def uncensored(residuals: Values, censored_sides: Values) -> Values:

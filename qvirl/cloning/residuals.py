@@ -76,7 +76,9 @@ def fit_error_model(
     reach = np.quantile(standardised, CALIBRATED_COVERAGE) if free.any() else special.logit(edge)
     variance = np.maximum(scales * reach / stats.norm.ppf(edge), SMALLEST_SD) ** 2
     median = float(np.median(severity[free] if free.any() else severity))
-    return ErrorModel(share * variance, (1 - share) * variance, mean_novelty, mean_disagreement, median)
+    return ErrorModel(
+        share * variance, (1 - share) * variance, mean_novelty, mean_disagreement, median
+    )
 
 
 def mean_where(

@@ -14,15 +14,17 @@ import optax
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float, Scalar
 
+from qvirl.arrays import to_device
 from qvirl.errors import require_choice, require_count, require_positive
-from qvirl.model.density import Density
+from qvirl.model.density import Density, WeightPrior
 from qvirl.model.linear_q import Weights
 from qvirl.optimise import minimise
 from qvirl.posterior.gaussian import GaussianWeights
 from qvirl.progress import Progress
 
 STATE_VALUES = ("moments", "max_mean")
-SCORING_PAIRS = 128
+SCORING_BATCHES = 12
+REWARD_PAIRS = 256
 # The mean's gradient is far less noisy than the factor's, so its parameter is geared up.
 MEAN_GEARING = 3.0
 CLIPPED = optax.clip_by_global_norm(30.0)
@@ -101,7 +103,7 @@ def maximise_elbo(
     if settings.steps == 0:
         return start, 0.0
     size = len(start.mean)
-    mean, scale = jnp.asarray(start.mean, jnp.float32), jnp.asarray(start.scale, jnp.float32)
+    mean, scale = to_device(start.mean), to_device(start.scale)
     objective = Objective(density, mean, scale, settings.state_value)
     unchanged = Correction(jnp.zeros_like(mean), jnp.zeros_like(scale))
     noise = rng.standard_normal((settings.steps, settings.pairs, size), np.float32)
@@ -109,7 +111,7 @@ def maximise_elbo(
         _loss, unchanged, objective, noise, settings.learning_rate, "elbo", progress, CLIPPED
     )
 
-    fresh = rng.standard_normal((SCORING_PAIRS // settings.pairs + 1, settings.pairs, size), np.float32)
+    fresh = to_device(rng.standard_normal((SCORING_BATCHES, settings.pairs, size)))
     gain = float(_score(objective, correction, fresh) - _score(objective, unchanged, fresh))
     if not gain > 0:
         return start, 0.0
@@ -117,7 +119,28 @@ def maximise_elbo(
     return GaussianWeights(start.mean + start.scale @ shift, start.scale @ factor), gain
 
 
-def _loss(correction: Correction, objective: Objective, noise: Float[Array, "pairs weights"]) -> Scalar:
+def whitened_rewards(
+    prior: WeightPrior, gaussian: GaussianWeights, rng: np.random.Generator, sampled: bool
+) -> Float[np.ndarray, " m"]:
+    """u, averaged over draws or taken at the mean.
+
+    The two are the same under `max_mean`, where the rewards are linear in the weights.
+    """
+    draws = gaussian.mean[None]
+    if sampled:
+        draws = gaussian.sample(rng, REWARD_PAIRS)
+        draws = np.vstack([draws, 2 * gaussian.mean - draws])
+    return np.asarray(_whitened(prior, to_device(draws)), np.float64).mean(0)
+
+
+@eqx.filter_jit
+def _whitened(prior: WeightPrior, draws: Float[Array, "n weights"]) -> Float[Array, "n m"]:
+    return jax.vmap(lambda weights: prior.whitened(weights))(draws)
+
+
+def _loss(
+    correction: Correction, objective: Objective, noise: Float[Array, "pairs weights"]
+) -> Scalar:
     return -objective(correction, noise)
 
 

@@ -42,8 +42,8 @@ def fit_laplace(density: Density, progress: Progress) -> GaussianWeights:
 
 
 def _covariance_root(density: Density, weights: Weights) -> Float[np.ndarray, "weights weights"]:
-    """A triangular S with S S' = (J'J + alpha + information)^-1."""
-    precision = density.prior.linearise(weights).precision + density.likelihood.information(weights)
+    """A triangular S with S S' = precision^-1."""
+    precision = density.precision(weights)
     return linalg.solve_triangular(linalg.cholesky(precision), np.eye(len(precision)))
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
+from qvirl.arrays import to_device
 from qvirl.cloning.clone import FEWEST_DEMONSTRATIONS, Clone, fit_clone
 from qvirl.cloning.regression import Cloning
 from qvirl.errors import InputError, require_count, require_positive
@@ -22,7 +22,7 @@ from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
 
 LARGEST_EVALUATION_SET = 8000
-# With too few demonstrations to clone, the expert's actions are taken to have this variance in model units.
+# Assumed of the expert's actions, in model units, when there are too few to hold any out.
 UNVALIDATED_VARIANCE = 0.1
 
 
@@ -71,7 +71,7 @@ def build_model(
     else:
         clone = None
         policy = features.init(policy_key, demos.observation_dim, demos.action_dim)
-        decay, misfit = UNVALIDATED_VARIANCE, np.zeros(demos.action_dim)
+        decay, misfit = 0.0, np.zeros(demos.action_dim)
         variance = np.full(demos.action_dim, UNVALIDATED_VARIANCE)
 
     # The data fix only beta P. Given no beta, P takes the size that the prior expects.
@@ -81,11 +81,11 @@ def build_model(
     else:
         model_beta = beta * problem.reward_unit
     hyperparameters = Hyperparameters(
-        beta=_float32(model_beta),
-        misfit=_float32(misfit),
-        policy_precision=_float32(decay / typical_variance),
-        value_precision=_float32(features.weight_precision),
-        least_nugget=_float32(features.nugget * problem.factorised_prior.variance),
+        beta=to_device(model_beta),
+        misfit=to_device(misfit),
+        policy_precision=to_device(decay / typical_variance),
+        value_precision=to_device(features.value_decay),
+        least_nugget=to_device(features.nugget * problem.evaluation_set.prior.variance),
     )
     value = features.init(value_key, demos.observation_dim, 1)
     network = QNetwork.init(policy, value, 1 / (model_beta * variance), form)
@@ -98,30 +98,36 @@ def build_model(
         numpy_generator(batch_key),
         progress,
     )
-    landmarks = Landmarks.spread_over(problem.evaluation_set.observations, features.landmarks)
+    landmarks = Landmarks.spread_over(problem.evaluation_set.states, features.landmarks)
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
-    return Model(problem, basis, _density(problem, basis, hyperparameters, nugget), clone, nugget)
-
-
-def _density(problem: Problem, basis: QBasis, hyper: Hyperparameters, nugget: float) -> Density:
-    demos, others, prior = problem.demos, problem.evaluation_set, problem.factorised_prior
-    q = basis(others.observations)
-    offsets = jax.jit(jax.vmap(lambda q, action: q.whiten(action)))(q.base, others.actions)
-    mean, precision = basis.vague_prior(float(hyper.value_precision), float(hyper.policy_precision))
-    return Density(
-        Likelihood(basis(demos.observations), _float32(demos.actions), hyper.beta, hyper.misfit),
-        WeightPrior(
-            q=q,
-            actions=_float32(others.actions),
-            next_q=basis(others.next_observations),
-            discounts=_float32(problem.discounts),
-            reward_mean=_float32(prior.mean),
-            whitener=_float32(prior.whitener(nugget, np.asarray(offsets, np.float64))),
-            weight_mean=_float32(mean),
-            weight_precision=_float32(precision),
-        ),
+    return Model(
+        problem,
+        basis,
+        _density(problem, basis, hyperparameters, features.weight_precision, nugget),
+        clone,
+        nugget,
     )
 
 
-def _float32(values: np.ndarray | float) -> Float[Array, "..."]:
-    return jnp.asarray(np.asarray(values, np.float32))
+def _density(
+    problem: Problem, basis: QBasis, hyper: Hyperparameters, vague: float, nugget: float
+) -> Density:
+    demos, others, prior = problem.demos, problem.evaluation_set, problem.evaluation_set.prior
+    q = basis(others.states)
+    offsets = jax.jit(jax.vmap(lambda q, action: q.whiten(action)))(q.base, others.actions)
+    mean, precision = basis.vague_prior(vague)
+    decay = float(hyper.policy_precision) * basis.on_policy_weights()
+    return Density(
+        Likelihood(basis(demos.observations), to_device(demos.actions), hyper.beta, hyper.misfit),
+        to_device(decay),
+        WeightPrior(
+            q=q,
+            actions=to_device(others.actions),
+            next_q=basis(others.next_states),
+            discounts=to_device(others.discounts),
+            reward_mean=to_device(prior.mean),
+            whitener=to_device(prior.whitener(nugget, np.asarray(offsets, np.float64))),
+            weight_mean=to_device(mean),
+            weight_precision=to_device(precision),
+        ),
+    )

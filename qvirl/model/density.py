@@ -81,7 +81,9 @@ class WeightPrior(eqx.Module):
     ) -> Float[Array, " m"]:
         """The implied rewards, valuing each successor at its best action or at the given one."""
         successors = self.next_q(weights)
-        values = successors.value if next_actions is None else action_values(successors, next_actions)
+        values = (
+            successors.value if next_actions is None else action_values(successors, next_actions)
+        )
         return implied_reward(action_values(self.q(weights), self.actions), values, self.discounts)
 
     def whitened(
@@ -104,7 +106,9 @@ class WeightPrior(eqx.Module):
     def _reward_jacobian(self, weights: Weights) -> Float[Array, "m weights"]:
         def total(here: Array, there: Array) -> Scalar:
             q_values = action_values(self.q.perturbed(here), self.actions)
-            return implied_reward(q_values, self.next_q.perturbed(there).value, self.discounts).sum()
+            return implied_reward(
+                q_values, self.next_q.perturbed(there).value, self.discounts
+            ).sum()
 
         here, there = jax.grad(total, argnums=(0, 1))(
             self.q.perturbations(weights), self.next_q.perturbations(weights)
@@ -113,10 +117,19 @@ class WeightPrior(eqx.Module):
 
 
 class Density(eqx.Module):
+    """`decay` is the policy's weight decay. The demonstrations chose it, so it is data."""
+
     likelihood: Likelihood
+    decay: Weights
     prior: WeightPrior
 
     def __call__(
         self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
     ) -> Scalar:
-        return self.likelihood(weights) + self.prior(weights, next_actions)
+        penalty = self.decay @ (weights - self.prior.weight_mean) ** 2 / 2
+        return self.likelihood(weights) - penalty + self.prior(weights, next_actions)
+
+    def precision(self, weights: Weights) -> Float[np.ndarray, "weights weights"]:
+        """Minus the Hessian, in the Gauss-Newton approximation."""
+        from_demonstrations = self.likelihood.information(weights) + np.diag(self.decay)
+        return self.prior.linearise(weights).precision + from_demonstrations

@@ -25,9 +25,10 @@ class Landmarks(eqx.Module):
     @classmethod
     def spread_over(cls, states: Float[np.ndarray, "n obs"], count: int) -> Self:
         """Take each centre as far as possible from those before it."""
-        rows, distances = [], np.full(len(states), np.inf)
+        rows: list[int] = []
+        distances = np.full(len(states), np.inf)
         while len(rows) < count and distances.max(initial=0) > 0:
-            rows.append(distances.argmax())
+            rows.append(int(distances.argmax()))
             distances = np.minimum(distances, cdist(states, states[rows[-1:]])[:, 0])
         centres = states[np.array(rows, int)]
         similarity = np.exp(-cdist(centres, centres, "sqeuclidean") / (2 * states.shape[1]))

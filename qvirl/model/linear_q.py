@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from qvirl.model.landmarks import Landmarks
 from qvirl.model.q_network import QNetwork
@@ -17,7 +17,7 @@ from qvirl.storage import storable
 
 Weights = Float[Array, " weights"]
 
-LANDMARK_SHIFT_PRECISION = 1.0
+LANDMARK_SHIFT_PRECISION = 0.1
 BEND_PRECISION = 16.0
 
 
@@ -71,30 +71,36 @@ class QBasis(eqx.Module):
     landmarks: Landmarks
 
     @eqx.filter_jit
-    def __call__(self, states: Float[Array, "n obs"]) -> LinearQ:
+    def __call__(self, states: Float[ArrayLike, "n obs"]) -> LinearQ:
+        states = jnp.asarray(states)
         network, local = self.network, self.landmarks(states)
         lift = jnp.hstack([network.value.features(states), local])
         shift = jnp.hstack([network.policy.features(states), local])
         return LinearQ(network(states), lift, shift, network.action_dim)
 
     def vague_prior(
-        self, value_precision: float, policy_precision: float
+        self, precision: float
     ) -> tuple[Float[np.ndarray, " weights"], Float[np.ndarray, " weights"]]:
         """Means and precisions. A last layer is pulled to zero, as it was while it was fitted."""
         value, policy = self.network.value.last_layer, self.network.policy.last_layer
         local = len(self.landmarks.centres)
         padding = (0, 1 + local), (0, 0)
         mean = self._stack(-np.pad(value, padding)[:, 0], -np.pad(policy, padding), 0)
-        shift = np.repeat(
-            [policy_precision, value_precision, LANDMARK_SHIFT_PRECISION], [len(policy), 1, local]
-        )
-        return mean, self._stack(value_precision, shift[:, None], BEND_PRECISION)
+        shift = np.repeat([precision, LANDMARK_SHIFT_PRECISION], [len(policy) + 1, local])
+        return mean, self._stack(precision, shift[:, None], BEND_PRECISION)
+
+    def on_policy_weights(self) -> Float[np.ndarray, " weights"]:
+        """1 for the weights that add to the policy's last layer, and 0 for the others."""
+        counts = len(self.network.policy.last_layer), 1 + len(self.landmarks.centres)
+        return self._stack(0, np.repeat([1, 0], counts)[:, None], 0)
 
     def _stack(
         self, lift: np.ndarray | float, shift: np.ndarray | float, bend: float
     ) -> Float[np.ndarray, " weights"]:
         network, extra = self.network, 1 + len(self.landmarks.centres)
         lifts = np.broadcast_to(lift, len(network.value.last_layer) + extra)
-        shifts = np.broadcast_to(shift, (len(network.policy.last_layer) + extra, network.action_dim))
+        shifts = np.broadcast_to(
+            shift, (len(network.policy.last_layer) + extra, network.action_dim)
+        )
         bends = np.full(network.action_dim, bend)
         return np.concatenate([lifts, shifts.T.ravel(), bends]).astype(np.float32)

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Scalar
 
-from qvirl.model.evaluation_set import FactorisedPrior
+from qvirl.arrays import to_device
+from qvirl.model.evaluation_set import EvaluationSet
 from qvirl.model.problem import Problem
 from qvirl.model.q_network import QNetwork
 from qvirl.model.quadratic import action_values, implied_reward, log_likelihoods
@@ -42,11 +43,7 @@ class Mode(eqx.Module):
 class _Data(NamedTuple):
     demo_states: Float[Array, "n obs"]
     demo_actions: Float[Array, "n act"]
-    states: Float[Array, "m obs"]
-    actions: Float[Array, "m act"]
-    next_states: Float[Array, "m obs"]
-    discounts: Float[Array, " m"]
-    prior: FactorisedPrior
+    stacked_sets: EvaluationSet
     hyperparameters: Hyperparameters
 
 
@@ -59,35 +56,63 @@ def fit_mode(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Mode:
-    demos, others = problem.demos, problem.evaluation_set
-    data = _Data._make(
-        (
-            *(demos.observations, demos.actions),
-            *(others.observations, others.actions, others.next_observations, problem.discounts),
-            *(problem.factorised_prior, hyperparameters),
-        )
+    demos, sets = problem.demos, problem.evaluation_sets
+    stacked = jax.tree.map(lambda *arrays: np.stack(arrays, dtype=np.float32), *sets)
+    data = jax.device_put(
+        _Data._make((demos.observations, demos.actions, stacked, hyperparameters))
     )
-    data = jax.tree.map(lambda array: jnp.asarray(array, jnp.float32), data)
     if len(demos) <= BATCH_SIZE:
-        batches = np.tile(np.arange(len(demos)), (steps, 1))
+        rows = np.tile(np.arange(len(demos)), (steps, 1))
     else:
-        batches = rng.integers(len(demos), size=(steps, BATCH_SIZE))
-    start = Mode(network, jnp.float32(-0.5))
+        rows = rng.integers(len(demos), size=(steps, BATCH_SIZE))
+    batches = np.column_stack([np.arange(steps) % len(sets), rows])
+    start = Mode(
+        _with_prior_values(network, sets[0], float(hyperparameters.value_precision)),
+        jnp.float32(-0.5),
+    )
     return minimise(_loss, start, data, batches, learning_rate, "mode", progress)
 
 
-def _loss(mode: Mode, data: _Data, rows: Int[Array, " batch"]) -> Scalar:
-    """-log p, for each transition."""
+def _with_prior_values(network: QNetwork, chosen: EvaluationSet, ridge: float) -> QNetwork:
+    """Solve for the last layer of V that comes closest to implying the prior's mean.
+
+    Values can be many times the size of rewards, which is too far for Adam's small steps.
+    """
+    design, advantages = (np.asarray(x, np.float64) for x in _value_regression(network, chosen))
+    penalty = np.append(np.full(design.shape[1] - 1, ridge), 1e-9)
+    weights = np.linalg.solve(
+        design.T @ design + np.diag(penalty), design.T @ (chosen.prior.mean - advantages)
+    )
+    value = network.value.with_last_layer(to_device(weights[:, None]))
+    return eqx.tree_at(lambda network: network.value, network, value)
+
+
+@eqx.filter_jit
+def _value_regression(
+    network: QNetwork, chosen: EvaluationSet
+) -> tuple[Float[Array, "m features"], Float[Array, " m"]]:
+    """The implied reward is `design @ last layer + advantage`."""
+    states, next_states = jnp.asarray(chosen.states), jnp.asarray(chosen.next_states)
+    q, features = network(states), network.value.features
+    design = features(states) - chosen.discounts[:, None] * features(next_states)
+    return design, action_values(q, jnp.asarray(chosen.actions)) - q.value
+
+
+def _loss(mode: Mode, data: _Data, batch: Int[Array, " 1+rows"]) -> Scalar:
+    """-log p for each transition. `batch` names one evaluation set, then demonstrations."""
+    chosen, rows = jax.tree.map(lambda sets: sets[batch[0]], data.stacked_sets), batch[1:]
     network, hyper = mode.network, data.hyperparameters
     demo_qs = network(data.demo_states[rows])
     batch_terms = log_likelihoods(demo_qs, data.demo_actions[rows], hyper.beta, hyper.misfit)
-    q_values = action_values(network(data.states), data.actions)
-    rewards = implied_reward(q_values, network(data.next_states).value, data.discounts)
-    policy_weights = network.policy.network.squared_weights() + jnp.sum(network.curvature_weights**2)
+    q_values = action_values(network(chosen.states), chosen.actions)
+    rewards = implied_reward(q_values, network(chosen.next_states).value, chosen.discounts)
+    policy_weights = network.policy.network.squared_weights() + jnp.sum(
+        network.curvature_weights**2
+    )
     log_density = (
         batch_terms.sum() * len(data.demo_states) / max(len(rows), 1)
-        + data.prior.log_density(rewards, mode.nugget(hyper))
+        + chosen.prior.log_density(rewards, mode.nugget(hyper))
         - hyper.policy_precision * policy_weights / 2
         - hyper.value_precision * network.value.network.squared_weights() / 2
     )
-    return -log_density / max(len(data.demo_states) + len(data.states), 1)
+    return -log_density / max(len(data.demo_states) + len(chosen.states), 1)

@@ -7,13 +7,17 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl.errors import InputError, require_discount
-from qvirl.model.evaluation_set import FactorisedPrior, choose_transitions
+from qvirl.model.evaluation_set import EvaluationSet, choose_sets
+from qvirl.model.factorised_prior import FactorisedPrior
 from qvirl.priors import GPPrior
 from qvirl.scaling import Scaling
 from qvirl.transitions import Transitions
 from qvirl.units import Bounds, Units, clip_actions
 
 log = logging.getLogger(__name__)
+
+# In prior sds: an action entry that is off by a quarter of its range then costs about one sd.
+CONVENTIONAL_CURVATURE = 8.0
 
 
 @dataclass(frozen=True)
@@ -25,19 +29,19 @@ class Problem:
     prior: GPPrior
     inputs: Float[np.ndarray, "m z"]
     demos: Transitions
-    evaluation_set: Transitions
-    factorised_prior: FactorisedPrior
+    evaluation_sets: list[EvaluationSet]
     gamma: float
 
     @property
-    def discounts(self) -> Float[np.ndarray, " m"]:
-        """A termination ends the value; a time limit does not."""
-        return np.where(self.evaluation_set.terminated, 0, self.gamma).astype(np.float32)
+    def evaluation_set(self) -> EvaluationSet:
+        """The set on which the weights' density is defined. `inputs` are its points."""
+        return self.evaluation_sets[0]
 
     def expected_curvature(self) -> float:
         """The size of P that the prior leads one to expect, which gives beta its meaning.
 
-        It is the prior mean's curvature in the action, or the prior's sd if that is larger.
+        It is the prior mean's curvature in the action, where the mean puts a real cost on actions.
+        Otherwise nothing ties P to the reward's scale, and a convention does.
         """
         observation_dim = self.demos.observation_dim
         steps = np.pad(np.diag(self.units.actions.scale), ((0, 0), (observation_dim, 0)))
@@ -47,7 +51,8 @@ class Problem:
 
         bends = [2 * total(0) - total(step) - total(-step) for step in steps]
         from_mean = np.mean(bends) / max(len(self.inputs), 1) / self.reward_unit
-        return max(float(from_mean), self.factorised_prior.variance**0.5)
+        sd = self.evaluation_set.prior.variance**0.5
+        return float(from_mean) if from_mean > sd / 10 else CONVENTIONAL_CURVATURE * sd
 
 
 def pose_problem(
@@ -59,9 +64,10 @@ def pose_problem(
     evaluation_size: int,
     rng: np.random.Generator,
 ) -> Problem:
-    for name, given in ("demos", demos), ("aux", aux):
-        if not isinstance(given, Transitions | None):
-            raise InputError(f"{name} must be qvirl.Transitions, got {type(given).__name__}")
+    expected = ("demos", demos, Transitions), ("aux", aux, Transitions), ("prior", prior, GPPrior)
+    for name, given, kind in expected:
+        if not (given is None or isinstance(given, kind)):
+            raise InputError(f"{name} must be qvirl.{kind.__name__}, got {type(given).__name__}")
     if demos is None:
         if aux is None:
             raise InputError("give demonstrations, auxiliary transitions, or both")
@@ -79,16 +85,19 @@ def pose_problem(
 
     units = Units.from_data(demos, aux, action_bounds)
     prior = (prior or GPPrior()).with_default_lengthscale(default_lengthscale(demos, aux))
-    chosen = choose_transitions(demos, aux, evaluation_size, rng)
-    factorised = FactorisedPrior.at(prior, chosen)
+    sets = choose_sets(demos, aux, evaluation_size, rng)
+    factorised = [FactorisedPrior.at(prior, chosen) for chosen in sets]
+    unit = factorised[0].spread
     return Problem(
         units=units,
-        reward_unit=factorised.spread,
+        reward_unit=unit,
         prior=prior,
-        inputs=chosen.inputs,
+        inputs=sets[0].inputs,
         demos=units.to_model(demos),
-        evaluation_set=units.to_model(chosen),
-        factorised_prior=factorised.in_units_of(factorised.spread),
+        evaluation_sets=[
+            EvaluationSet.of(units.to_model(chosen), gamma, on_set.in_units_of(unit))
+            for chosen, on_set in zip(sets, factorised, strict=True)
+        ],
         gamma=float(gamma),
     )
 

@@ -55,7 +55,7 @@ class QuadraticQ(eqx.Module):
 
     @abstractmethod
     def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
-        """log pi(action) for the Boltzmann expert, averaged over errors in mu of variance `misfit`."""
+        """The Boltzmann log pi(action), averaged over errors in mu of variance `misfit`."""
 
     @abstractmethod
     def perturb(self, perturbation: Perturbation) -> Self:

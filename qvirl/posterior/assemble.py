@@ -1,33 +1,33 @@
 """From an engine's answer about the weights to a posterior in the user's units."""
 
-import jax.numpy as jnp
 import numpy as np
 
+from qvirl.arrays import to_device
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.residuals import mean_where
 from qvirl.forms import Form
-from qvirl.transitions import Transitions
 from qvirl.model.build import Model
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.gaussian import WeightPosterior
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
+from qvirl.transitions import Transitions
 
 
 def assemble_posterior(
-    model: Model, weights: GaussianWeights, given_beta: float | None, diagnostics: dict[str, float]
+    model: Model, weights: WeightPosterior, given_beta: float | None
 ) -> Posterior:
     problem = model.problem
-    linearised = model.density.prior.linearise(jnp.asarray(weights.mean, jnp.float32))
+    linearised = model.density.prior.linearise(to_device(weights.gaussian.mean))
     prior_covariance = np.linalg.inv(linearised.precision).astype(np.float32)
     shifts = model.density.prior.q.shift_weights()
     shift_prior = np.stack([prior_covariance[np.ix_(rows, rows)] for rows in shifts])
-    q = QProcess(model.basis, weights, model.clone, shift_prior)
+    q = QProcess(model.basis, weights.gaussian, model.clone, shift_prior)
     model_beta = float(model.density.likelihood.beta)
     diagnostics = {
         "likelihood_beta": model_beta / problem.reward_unit,
-        "nugget": model.nugget / problem.factorised_prior.variance,
-        **diagnostics,
+        "nugget": model.nugget / problem.evaluation_set.prior.variance,
+        **weights.diagnostics,
     }
     if (clone := model.clone) is not None:
         model_beta = _expert_beta(q, problem.demos, clone)

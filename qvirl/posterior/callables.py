@@ -1,4 +1,4 @@
-"""A user's own mean or kernel cannot be saved. Its values at a few probe points are saved instead."""
+"""A user's own mean or kernel cannot be saved, so its values at a few probe points are."""
 
 from dataclasses import dataclass, replace
 from typing import NoReturn
@@ -44,10 +44,14 @@ def with_callables(process: RewardProcess, given: GPPrior | None) -> RewardProce
         return process
     given = given.with_default_lengthscale(getattr(saved.kernel, "lengthscale", 1.0))
     for name, part in vars(saved).items():
-        expected = part.probe_values if isinstance(part, Placeholder) else _probe(name, saved, process)
+        expected = (
+            part.probe_values if isinstance(part, Placeholder) else _probe(name, saved, process)
+        )
         tolerance = 1e-5 * np.abs(expected).max()
         if not np.allclose(_probe(name, given, process), expected, rtol=0, atol=tolerance):
-            raise InputError(f"the prior's {name} is not the one that this posterior was fitted with")
+            raise InputError(
+                f"the prior's {name} is not the one that this posterior was fitted with"
+            )
     return replace(process, prior=given)
 
 

@@ -93,7 +93,9 @@ def clipped_normal_moments(
     below, above = stats.norm.cdf(low), stats.norm.sf(high)
     between = np.where(low > 0, stats.norm.sf(low) - above, stats.norm.cdf(high) - below)
     at_low, at_high = stats.norm.pdf(low), stats.norm.pdf(high)
-    first = below * (-1 - centre) + above * (1 - centre) + offset * between + sd * (at_low - at_high)
+    first = (
+        below * (-1 - centre) + above * (1 - centre) + offset * between + sd * (at_low - at_high)
+    )
     second = (
         below * (1 + centre) ** 2
         + above * (1 - centre) ** 2

@@ -1,5 +1,7 @@
 """Gaussians over Q's weights, and over a function's values."""
 
+from typing import NamedTuple
+
 import equinox as eqx
 import numpy as np
 from jaxtyping import Float
@@ -16,6 +18,14 @@ class GaussianWeights(eqx.Module):
 
     def sample(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count weights"]:
         return self.mean + rng.standard_normal((count, len(self.mean))) @ self.scale.T
+
+
+class WeightPosterior(NamedTuple):
+    """An engine's answer. `whitened_rewards` is E[u] on the evaluation set."""
+
+    gaussian: GaussianWeights
+    whitened_rewards: Float[np.ndarray, " m"]
+    diagnostics: dict[str, float]
 
 
 def correlated_noise(

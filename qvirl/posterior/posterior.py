@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
 from qvirl.arrays import as_rows, require_same_length
-from qvirl.forms import Form
 from qvirl.errors import InputError
-from qvirl.priors import GPPrior
+from qvirl.forms import Form
 from qvirl.posterior.callables import with_callables, without_callables
 from qvirl.posterior.distributions import ActionDistribution, Prediction
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
+from qvirl.priors import GPPrior
 from qvirl.randomness import numpy_generator
 from qvirl.storage import load_model, save_model, storable
 from qvirl.units import Units
@@ -50,7 +50,10 @@ class Posterior:
         return lambda observations, actions: function(self._inputs(observations, actions))
 
     def q_value(self, observations: Observations, actions: Actions) -> Prediction:
-        states, scaled = self.units.model_observations(observations), self.units.model_actions(actions)
+        states, scaled = (
+            self.units.model_observations(observations),
+            self.units.model_actions(actions),
+        )
         require_same_length(observations=states, actions=scaled)
         q, unit = self.q_process, self.reward_unit
         moments = q.moments(states, scaled)
@@ -96,7 +99,7 @@ class Posterior:
 
 
 def load(folder: str | Path, prior: GPPrior | None = None) -> Posterior:
-    """Open a saved posterior. A mean or kernel of the user's own must be passed again in `prior`."""
+    """Open a saved posterior. A user's own mean or kernel must be passed again in `prior`."""
     posterior = load_model(folder)
     if not isinstance(posterior, Posterior):
         raise InputError(f"{folder} holds a {type(posterior).__name__}, not a posterior")

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from qvirl.arrays import to_device
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.novelty import similarity
 from qvirl.model.linear_q import QBasis, Weights
@@ -54,16 +55,16 @@ class QProcess(eqx.Module):
 
     def location(self, states: States) -> Actions:
         """mu at the mean weights."""
-        return np.asarray(_location(self.basis, states, self.weights.mean.astype(np.float32)))
+        return np.asarray(_location(self.basis, states, to_device(self.weights.mean)))
 
     def moments(self, states: States, actions: Actions | None = None) -> Moments:
         """Linearised in the weights, which is exact but for the small spread of d."""
         if actions is None:
             actions = np.zeros((len(states), self.basis.network.action_dim), np.float32)
-        mean, scale = (jnp.asarray(x, jnp.float32) for x in (self.weights.mean, self.weights.scale))
+        mean, scale = to_device(self.weights.mean), to_device(self.weights.scale)
         blocks = [
-            _linearise(self.basis, *pair, mean, scale, self.shift_prior)
-            for pair in zip(_blocks(states), _blocks(actions), strict=True)
+            _linearise(self.basis, here, taken, mean, scale, to_device(self.shift_prior))
+            for here, taken in zip(_blocks(states), _blocks(actions), strict=True)
         ]
         location, covariance, curvature, value, value_variance, slopes, prior_variance = (
             np.concatenate(parts, dtype=np.float64)[: len(states)]
@@ -84,13 +85,18 @@ class QProcess(eqx.Module):
         )
 
     def sample(
-        self, states: States, actions: Actions, misfit: Actions, rng: np.random.Generator, count: int
+        self,
+        states: States,
+        actions: Actions,
+        misfit: Actions,
+        rng: np.random.Generator,
+        count: int,
     ) -> Draws:
         """Whole Q-functions, read at the given points. The misfit varies smoothly between them."""
         weights = self.weights.sample(rng, count)
         fields = correlated_noise(similarity(states, states), rng, count * misfit.shape[1])
         shifts = fields.reshape(count, *misfit.T.shape).mT * np.sqrt(misfit)
-        arrays = (np.asarray(x, np.float32) for x in (states, actions, weights, shifts))
+        arrays = map(to_device, (states, actions, weights, shifts))
         return Draws(*map(np.asarray, _read_draws(self.basis, *arrays)))
 
 
@@ -101,7 +107,7 @@ def _blocks(rows: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "blocks block d
 
 
 @eqx.filter_jit
-def _location(basis: QBasis, states: Array, weights: Weights) -> Float[Array, "n act"]:
+def _location(basis: QBasis, states: States, weights: Weights) -> Float[Array, "n act"]:
     return jax.vmap(lambda q: q.location)(basis(states)(weights))
 
 

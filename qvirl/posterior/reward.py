@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg
@@ -14,7 +11,7 @@ from qvirl.errors import InputError
 from qvirl.model.build import Model
 from qvirl.model.density import PriorLinearisation
 from qvirl.posterior.distributions import Prediction
-from qvirl.posterior.gaussian import GaussianWeights, correlated_noise
+from qvirl.posterior.gaussian import WeightPosterior, correlated_noise
 from qvirl.priors import Function, GPPrior, Points
 from qvirl.storage import storable
 
@@ -24,7 +21,7 @@ BLOCK = 4096
 @storable("reward_process")
 @dataclass(frozen=True, eq=False)
 class RewardProcess:
-    """GP(m + k_X' coefficients, k - k_X' F F' k_X), where k_X = k(inputs, .) and F is `explained`."""
+    """GP(m + k_X' coefficients, k - k_X' F F' k_X), with k_X = k(inputs, .), F = explained."""
 
     prior: GPPrior
     observation_dim: int
@@ -33,10 +30,11 @@ class RewardProcess:
     explained: Float[np.ndarray, "m rank"]
 
     @classmethod
-    def from_weights(cls, model: Model, weights: GaussianWeights, linearised: PriorLinearisation) -> Self:
+    def from_weights(
+        cls, model: Model, weights: WeightPosterior, linearised: PriorLinearisation
+    ) -> Self:
         """Carry the change from the weights' prior to their posterior over to the reward."""
         problem, weight_prior = model.problem, model.density.prior
-        mean = jnp.asarray(weights.mean, jnp.float32)
         jacobian, precision = linearised
         root = linalg.cholesky(precision, lower=True)
 
@@ -44,14 +42,22 @@ class RewardProcess:
         rewards_by_weights = np.asarray(weight_prior.whitener, np.float64).T @ jacobian
         directions = linalg.solve_triangular(root, rewards_by_weights.T, lower=True).T
         directions /= problem.reward_unit
-        pull = -np.asarray(eqx.filter_jit(jax.grad(lambda w, p: p(w)))(mean, weight_prior))
-        shift = linalg.solve_triangular(root, pull.astype(np.float64), lower=True)
-        spread = root.T @ weights.scale
+        offset = weights.gaussian.mean - np.asarray(weight_prior.weight_mean)
+        pull = (
+            jacobian.T @ weights.whitened_rewards
+            + np.asarray(weight_prior.weight_precision) * offset
+        )
+        shift = linalg.solve_triangular(root, pull, lower=True)
+        spread = root.T @ weights.gaussian.scale
         variances, axes = np.linalg.eigh(spread @ spread.T)
         narrowed = variances < 1 - 1e-6
         explained = directions @ (axes[:, narrowed] * np.sqrt(1 - variances[narrowed]))
         return cls(
-            problem.prior, problem.demos.observation_dim, problem.inputs, directions @ shift, explained
+            problem.prior,
+            problem.demos.observation_dim,
+            problem.inputs,
+            directions @ shift,
+            explained,
         )
 
     def __call__(self, z: Points) -> Prediction:
@@ -89,5 +95,3 @@ class RewardProcess:
             return self.prior.mean_at(z, self.observation_dim) + prior_draw(z) + update
 
         return reward
-
-

@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+import qvirl
+
+hypothesis.settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_wandb_folders(tmp_path_factory):
+    for name in ("CACHE", "CONFIG", "DATA"):
+        os.environ[f"WANDB_{name}_DIR"] = str(tmp_path_factory.mktemp("wandb"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Independent reference data, where someone has put it beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "worlds").is_dir():
+        pytest.skip("the independent reference data are not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Settings for a fit that is quick, and not meant to be accurate."""
+    return {
+        "features": qvirl.Features(hidden=(16,), landmarks=8),
+        "model": qvirl.ModelSettings(steps=300, cloning=qvirl.Cloning(300, folds=2, decays=(0.1,))),
+        "elbo": qvirl.Elbo(steps=0),
+    }
+
+
+@pytest.fixture(scope="session")
+def steering():
+    """Steps of a noisy controller that pushes a point to the origin, and often saturates."""
+
+    def generate(count, noise, seed=0):
+        rng = np.random.default_rng(seed)
+        states = rng.normal(size=(count, 2))
+        actions = np.clip(-0.8 * states + noise * rng.normal(size=(count, 2)), -1, 1)
+        return qvirl.Transitions(states, actions, 0.9 * states + 0.3 * actions)
+
+    return generate

@@ -1,0 +1,245 @@
+import inspect
+import json
+import logging.config
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import hydra
+import numpy as np
+import pytest
+
+import qvirl
+from baselines.behaviour_cloning import BehaviourCloning
+from experiments import cli
+from experiments.runs.lifecycle import build
+from experiments.simulation.rollouts import roll_out
+from experiments.simulation.simulator import Simulator
+
+TASK = ["env=pendulum", "+env.kwargs.max_episode_steps=40"]
+EVALUATION = [
+    "evaluation.episodes=2",
+    "evaluation.mixed_episodes=4",
+    "evaluation.segment_length=10",
+]
+
+
+def small_clone(method, cloning):
+    settings = "steps=200", "folds=2", "decays=[0.1]"
+    return [f"{method}.features.hidden=[16]", *(f"{cloning}.{setting}" for setting in settings)]
+
+
+COMMON = [*TASK, *EVALUATION, *small_clone("control", "control.cloning")]
+BC = [*COMMON, "method=bc", *small_clone("method", "method.cloning")]
+QVIRL = [
+    *COMMON,
+    *small_clone("method", "method.model.cloning"),
+    *("method.model.steps=200", "method.features.landmarks=8", "method.elbo.steps=10"),
+    "auxiliary.transitions=160",
+]
+
+
+def qvirl_command(*arguments):
+    """The exit status, which for a failure is its message."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", ["qvirl", *map(str, arguments)])
+        patch.setattr(logging.root, "handlers", [])
+        try:
+            cli.main()
+        except SystemExit as stop:
+            return stop.code
+    return 0
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _handlers_closed_early():
+    # Hydra closes every log handler. Under capsys, absl's would take pytest's stderr with it.
+    logging.config.dictConfig({"version": 1, "disable_existing_loggers": False})
+
+
+def result_of(folder):
+    return json.loads((folder / "result.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def demos(tmp_path_factory):
+    make = Simulator("Pendulum-v1", {"max_episode_steps": 40}).make
+    episodes = roll_out(
+        make, lambda s: -5 * s[:, 1:2] - s[:, 2:], [0.1] * 5, np.random.default_rng(0)
+    )
+    steps = qvirl.Transitions.concatenate(episodes)
+    path = tmp_path_factory.mktemp("data") / "my demos.npz"
+    beyond = np.where(np.abs(steps.actions) == 2, 3 * steps.actions, steps.actions)
+    qvirl.save_transitions(steps.replace(actions=beyond), path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(demos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    assert qvirl_command("fit", *QVIRL, f"demos.path={demos}", f"hydra.run.dir={folder}") == 0
+    return folder
+
+
+def test_a_fit_leaves_a_whole_run_folder(run, demos):
+    result = result_of(run)
+    assert [result[key] for key in ("status", "method", "env", "seed")] == [
+        *("finished", "qvirl", "Pendulum-v1", 0)
+    ]
+    metrics = result["metrics"]
+    assert metrics["action_mse"] < 0.5
+    assert metrics["simulator_steps"] == 160
+    assert metrics["best_action_coverage"] is None
+    assert len(result["provenance"]["demonstrations_hash"]) == 64
+    assert {path.name for path in (run / "figures").iterdir()} == {
+        f"{name}.{kind}"
+        for name in ("reward_band", "uncertainty")
+        for kind in ("csv", "pdf", "png")
+    }
+    history = [json.loads(line) for line in (run / "history.jsonl").read_text().splitlines()]
+    assert {row["phase"] for row in history} == {"cloning", "mode", "laplace", "elbo"}
+    beyond = (np.abs(np.load(demos)["actions"]) > 2).sum()
+    assert f"Clipped {beyond} of 200 action entries" in (run / "run.log").read_text()
+    assert qvirl.load(run / "model").beta == metrics["beta"]
+
+
+def test_wandb_mirrors_the_run_offline(run):
+    (record,) = run.glob("wandb/offline-run-*/*.wandb")
+    for logged in b"mode/loss", b"action_mse", b"figures/reward_band", b"Pendulum-v1":
+        assert logged in record.read_bytes()
+    assert not list(run.rglob("wandb-metadata.json"))
+
+
+def test_evaluate_reproduces_a_moved_run_without_refitting(run, tmp_path, monkeypatch):
+    moved = shutil.copytree(run, tmp_path / "moved", ignore=shutil.ignore_patterns("wandb"))
+    monkeypatch.delattr("qvirl.optimise._descend")
+    assert qvirl_command("evaluate", moved) == 0
+    recomputed = json.loads((moved / "reevaluation" / "metrics.json").read_text())["metrics"]
+    recorded = result_of(run)["metrics"]
+    assert recomputed == {name: recorded[name] for name in recomputed}
+    assert set(recorded) - set(recomputed) == {"fit_seconds", "simulator_steps"}
+
+
+@pytest.mark.parametrize("option", ["auxiliary=none", "auxiliary.path={demos}"])
+def test_other_auxiliary_sources_use_no_simulator(demos, tmp_path, option):
+    options = [
+        *QVIRL[:-1],
+        option.format(demos=demos),
+        f"demos.path={demos}",
+        "method.elbo.steps=0",
+    ]
+    assert qvirl_command("fit", *options, f"hydra.run.dir={tmp_path}") == 0
+    assert result_of(tmp_path)["metrics"]["simulator_steps"] == 0
+    assert ("this fit is offline" in (tmp_path / "run.log").read_text()) == ("none" in option)
+
+
+def test_a_sweep_does_only_what_is_missing_or_changed(demos, tmp_path, monkeypatch, capsys):
+    data = shutil.copy(demos, tmp_path / "demos.npz")
+    real_fit, fitted, broken = BehaviourCloning.fit, [], {1}
+
+    def fit(method, task):
+        fitted.append(task.seed)
+        if task.seed in broken:
+            raise RuntimeError("out of memory")
+        return real_fit(method, task)
+
+    def sweep(*options):
+        fitted.clear()
+        common = *BC, f"demos.path={data}", f"hydra.sweep.dir={tmp_path}/runs"
+        return qvirl_command("fit", "-m", *common, *options), list(fitted)
+
+    monkeypatch.setattr(BehaviourCloning, "fit", fit)
+    status, seeds = sweep("seed=0,1,2")
+    assert "seed1" in status
+    assert seeds == [0, 1, 2]
+    assert qvirl_command("summary", tmp_path) == 0
+    assert "2 of 3 seeds finished" in capsys.readouterr().out
+    assert len(list(tmp_path.glob("runs/*/wandb/offline-run-*"))) == 3
+
+    broken.clear()
+    assert sweep("seed=2,1,0") == (0, [1])
+    assert sweep("seed=0", "wandb.mode=disabled") == (0, [])
+    assert sweep("seed=0", "evaluation.episodes=3") == (0, [0])
+    qvirl.save_transitions(qvirl.load_transitions(data).replace(rewards=None), data)
+    assert sweep("seed=0") == (0, [0])
+    monkeypatch.setattr("experiments.runs.identity.code_hash", lambda: "edited")
+    assert sweep("seed=0") == (0, [0])
+    assert qvirl_command("summary", tmp_path) == 0
+    assert capsys.readouterr().out.count("seeds finished") == 4
+
+
+def test_a_finished_run_is_never_overwritten(run, demos):
+    before = [(run / name).read_bytes() for name in ("result.json", "config.yaml")]
+    status = qvirl_command("fit", *BC, f"demos.path={demos}", f"hydra.run.dir={run}")
+    assert "holds a finished run with other settings" in status
+    assert [(run / name).read_bytes() for name in ("result.json", "config.yaml")] == before
+
+
+def test_a_trained_expert_gives_demonstrations(tmp_path):
+    agent = "agent.steps=200", "agent.random_steps=100", "agent.learner.critic_width=8"
+    options = *TASK, *agent, "evaluation_episodes=2", f"hydra.run.dir={tmp_path}/expert"
+    assert qvirl_command("expert", *options) == 0
+    assert result_of(tmp_path / "expert")["method"] == "sac"
+    options = (
+        f"demos.expert={tmp_path}/expert",
+        "demos.trajectories=4",
+        f"hydra.run.dir={tmp_path}/fit",
+    )
+    assert qvirl_command("fit", *QVIRL, *options) == 0
+    assert result_of(tmp_path / "fit")["metrics"]["best_action_coverage"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("demos.path={folder}/nan.npz", "observations has 600 NaN"),
+        ("demos.path={folder}/uneven.npz", "observations has 200, actions has 3"),
+        ("demos.path={folder}/empty.npz", "the file is empty"),
+        ("demos.path={folder}/absent.npz", "No such file"),
+        ("auxiliary.path={folder}/empty.npz", "the file is empty"),
+        ("env.id=HalfCheetah-v5", "observation size 3 and action size 1 in"),
+        ("env.id=CartPole-v1", "needs a vector of continuous actions"),
+        ("env.id=Nowhere-v0", "cannot make the environment Nowhere-v0"),
+        ("+env.kwargs.colour=red", "colour"),
+        ("demos.path=null", "no expert is shipped for Pendulum-v1"),
+        ("method.gama=0.9", "gama"),
+        ("+demos.nois=0.9", "nois"),
+        ("+sead=1", "sead"),
+        ("method=magic", "magic"),
+        ("method.elbo.state_value=clark", "state_value must be one of moments, max_mean"),
+        ("method.gamma=.nan", "gamma must be"),
+        ("wandb.mode=sideways", "wandb.mode must be one of"),
+        ("method.model.learning_rate=1000", "mode diverged at step"),
+    ],
+)
+def test_bad_input_gets_one_clear_message(demos, tmp_path, capsys, option, message):
+    arrays = dict(np.load(demos))
+    np.savez(tmp_path / "nan.npz", **arrays | {"observations": np.nan * arrays["observations"]})
+    np.savez(tmp_path / "uneven.npz", **arrays | {"actions": arrays["actions"][:3]})
+    (tmp_path / "empty.npz").touch()
+    options = f"demos.path={demos}", option.format(folder=tmp_path), f"hydra.run.dir={tmp_path}/run"
+    status = qvirl_command("fit", *QVIRL, *options)
+    output = capsys.readouterr().err + status
+    assert message in output
+    assert "Traceback" not in output
+    assert all(
+        result_of(path.parent)["status"] == "failed" for path in tmp_path.rglob("result.json")
+    )
+
+
+def test_the_installed_command_exits_with_an_error(tmp_path):
+    command = [Path(sys.executable).with_name("qvirl"), "evaluate", tmp_path]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert process.returncode == 1
+    assert "is not a run folder" in process.stderr
+
+
+def test_the_config_repeats_the_librarys_defaults_exactly():
+    with hydra.initialize_config_module("conf", version_base="1.3"):
+        config = hydra.compose("fit")
+    method, parameters = build(config.method), inspect.signature(qvirl.fit_qvirl).parameters
+    for name in "beta", "gamma", "form", "model", "elbo":
+        assert getattr(method, name) == parameters[name].default
+    assert method.features == qvirl.Features()
+    assert build(config.control) == BehaviourCloning()

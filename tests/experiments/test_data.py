@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+import qvirl
+from experiments.data.demonstrations import DemonstrationSource
+from experiments.data.experts import load_expert
+from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
+from experiments.simulation.simulator import RewardlessFactory, Simulator
+
+PENDULUM = Simulator("Pendulum-v1", {"max_episode_steps": 20})
+
+
+def still(observations):
+    return np.zeros((len(observations), 1))
+
+
+def source(path=None, trajectories=None, transitions=None):
+    return DemonstrationSource(path, None, trajectories, transitions, 0.0)
+
+
+@pytest.fixture
+def episodes():
+    return roll_out(PENDULUM.make, still, [0.1] * 25, np.random.default_rng(0))
+
+
+@pytest.fixture
+def file(episodes, tmp_path):
+    qvirl.save_transitions(qvirl.Transitions.concatenate(episodes[:5]), tmp_path / "demos.npz")
+    return str(tmp_path / "demos.npz")
+
+
+def test_rollouts_are_distinct_whole_episodes_with_the_stated_noise(episodes):
+    steps = qvirl.Transitions.concatenate(episodes)
+    assert [len(episode) for episode in steps.episodes()] == [20] * 25
+    assert len(set(episode_returns(episodes))) == 25
+    assert (steps.truncated.sum(), steps.terminated.sum()) == (25, 0)
+    assert steps.actions.std() == pytest.approx(0.1 * 2, rel=0.1)
+
+
+def test_a_fall_is_a_termination():
+    simulator, rng = Simulator("InvertedPendulum-v5", {}), np.random.default_rng(0)
+    act = random_actions(simulator.spaces.bounds, rng)
+    for episode in roll_out(simulator.make, act, [0.0] * 3, rng):
+        assert np.flatnonzero(episode.terminated).tolist() == [len(episode) - 1]
+        assert abs(episode.next_observations[-1, 1]) > 0.2
+
+
+def test_a_methods_environment_hides_the_reward_and_counts_steps():
+    factory = RewardlessFactory(Simulator("HalfCheetah-v5", {}))
+    env = factory()
+    env.reset(seed=0)
+    _, reward, _, _, info = env.step(np.zeros(6))
+    assert np.isnan(reward)
+    assert (info, factory.steps) == ({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "sizes"),
+    [({}, (80, 20)), ({"trajectories": 1}, (20, 80)), ({"transitions": 7}, (7, 80))],
+)
+def test_a_file_is_split_by_episode(file, episodes, settings, sizes):
+    demos = source(file, **settings).load(PENDULUM, seed=0)
+    assert (len(demos.training), len(demos.held_out)) == sizes
+    assert not set(map(bytes, demos.training.inputs)) & set(map(bytes, demos.held_out.inputs))
+    assert demos.training.rewards is None
+    assert demos.demonstrator_return == pytest.approx(np.mean(episode_returns(episodes[:5])))
+
+
+@pytest.mark.parametrize("limit", [10, 200])
+def test_episodes_of_another_length_give_no_demonstrator_return(file, limit):
+    simulator = Simulator("Pendulum-v1", {"max_episode_steps": limit})
+    assert source(file).load(simulator, seed=0).demonstrator_return is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"trajectories": 6}, "the file has 5"),
+        ({"transitions": 21}, "the trajectory has 20"),
+        ({"transitions": 5, "trajectories": 2}, "cannot be combined"),
+        ({"trajectories": 0}, "at least 1"),
+    ],
+)
+def test_impossible_amounts_are_refused(file, settings, message):
+    with pytest.raises(qvirl.InputError, match=message):
+        source(file, **settings).load(PENDULUM, seed=0)
+
+
+def test_the_shipped_expert_runs():
+    simulator = Simulator("HalfCheetah-v5", {})
+    act = load_expert(simulator, None).act
+    assert (
+        np.mean(episode_returns(roll_out(simulator.make, act, [0] * 5, np.random.default_rng(0))))
+        > 6000
+    )

@@ -1,0 +1,70 @@
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from qvirl import Transitions
+from qvirl.model.evaluation_set import EvaluationSet
+from qvirl.model.linear_q import LinearQ
+from qvirl.model.quadratic import FullQ, implied_reward
+
+
+@pytest.fixture
+def weights(model):
+    size = len(model.density.prior.weight_mean)
+    return jnp.asarray(np.random.default_rng(0).normal(0, 0.02, size), jnp.float32)
+
+
+@pytest.mark.parametrize(
+    ("terminated", "truncated", "reward"), [(0, 0, 1.2), (0, 1, 1.2), (1, 0, 3), (1, 1, 3)]
+)
+def test_only_a_termination_ends_the_value(terminated, truncated, reward):
+    step = Transitions([[0]], [[0]], [[0]], [terminated], [truncated])
+    discounts = EvaluationSet.of(step, 0.9, None).discounts
+    assert implied_reward(3.0, 2.0, discounts[0]) == pytest.approx(reward)
+
+
+def test_the_structured_jacobian_is_the_full_one(model, weights):
+    prior = model.density.prior
+    expected = jax.jit(jax.jacfwd(lambda w: prior.whitened(w)))(weights)
+    np.testing.assert_allclose(prior.linearise(weights).jacobian, expected, atol=2e-3, rtol=1e-3)
+
+
+def test_the_information_is_the_hessian_made_positive(model, weights):
+    likelihood = model.density.likelihood
+    hessian = np.asarray(jax.jit(jax.hessian(lambda w: likelihood(w)))(weights), float)
+    information = likelihood.information(weights)
+    size = np.abs(hessian).max()
+    assert np.linalg.eigvalsh(information).min() > -1e-6 * size
+    assert np.linalg.eigvalsh(information + hessian).min() > -1e-4 * size
+    shifts = np.ix_(*[likelihood.q.shift_weights().ravel()] * 2)
+    np.testing.assert_allclose(information[shifts], -hessian[shifts], atol=0.03 * size)
+
+
+def test_the_information_adds_up_over_chunks(model, weights, monkeypatch):
+    whole = model.density.likelihood.information(weights)
+    monkeypatch.setattr("qvirl.model.density.CHUNK", 30)
+    np.testing.assert_allclose(model.density.likelihood.information(weights), whole, atol=0.01)
+
+
+def test_max_mean_agrees_at_the_mean_and_is_lower_elsewhere(model, weights):
+    prior = model.density.prior
+    peaks = jax.vmap(lambda q: q.peak)(prior.next_q(weights))
+    rewards = eqx.filter_jit(type(prior).rewards)
+    np.testing.assert_allclose(rewards(prior, weights, peaks), rewards(prior, weights), atol=1e-4)
+    excess = rewards(prior, -5 * weights, peaks) - rewards(prior, -5 * weights)
+    assert excess.min() > -1e-4
+    assert excess.max() > 1e-2
+
+
+def test_the_moments_of_v_match_their_closed_forms():
+    # Two states, one action, P = 4, so e = 2 g: E V = V0 + S / 2, Cov V = Cov c + Cov(e)^2 / 2.
+    features = jnp.array([[1.0, 0.0], [0.6, 0.8]])
+    base = FullQ(jnp.array([1.0, 2.0]), jnp.full((2, 1, 1), 2.0), jnp.zeros((2, 1)))
+    q = LinearQ(base, features, features, action_dim=1)
+    draws = np.random.default_rng(0).normal(size=(400_000, 5)) * [0.3, 0.3, 0.5, 0.5, 0]
+    values = jax.vmap(lambda w: q(w).value)(draws.astype(np.float32))
+    overlap = np.array([[1, 0.6], [0.6, 1]])
+    np.testing.assert_allclose(values.mean(0), [1.5, 2.5], atol=0.01)
+    np.testing.assert_allclose(np.cov(values.T), 0.09 * overlap + overlap**2 / 2, atol=0.01)

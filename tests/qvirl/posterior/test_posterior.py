@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import qvirl
+from qvirl import GPPrior, InputError
+
+KEY = jax.random.key(0)
+OBSERVATIONS = 1000 + np.array([[0.0, 0.1], [0.05, 0.1], [1.0, -1.0], [-2.5, 3.0]])
+ACTIONS = np.array([[0.0, 0.5], [0.0, 0.5], [-2.0, 1.0], [1.0, -0.3]])
+
+
+@pytest.fixture(scope="module")
+def data(steering):
+    """Observations near 1000, and actions bounded by 2."""
+    return [
+        qvirl.Transitions(
+            1000 + steps.observations, 2 * steps.actions, 1000 + steps.next_observations
+        )
+        for steps in (steering(60, 0.0), steering(120, 0.8, seed=1))
+    ]
+
+
+@pytest.fixture(scope="module", params=["saturating", "squashed"])
+def posterior(request, data, small):
+    return qvirl.fit_qvirl(*data, action_bounds=(-2, 2), form=request.param, **small)
+
+
+@pytest.mark.parametrize("quantity", ["reward", "q_value", "best_action"])
+def test_draws_have_the_stated_moments(posterior, quantity):
+    arguments = [OBSERVATIONS] if quantity == "best_action" else [OBSERVATIONS, ACTIONS]
+    prediction = getattr(posterior, quantity)(*arguments)
+    draws = prediction.sample(KEY, (100, 100))
+    assert draws.shape == (100, 100, *prediction.mean.shape)
+    draws = draws.reshape(-1, *prediction.mean.shape).astype(float)
+    assert (np.abs(draws.mean(0) - prediction.mean) < 0.12 * prediction.sd + 1e-3).all()
+    np.testing.assert_allclose(draws.std(0), prediction.sd, rtol=0.1, atol=3e-3)
+    neighbours = draws[:, 0].reshape(10_000, -1)[:, 0], draws[:, 1].reshape(10_000, -1)[:, 0]
+    assert np.corrcoef(*neighbours)[0, 1] > 0.9
+
+
+def test_whole_reward_functions_follow_the_posterior(posterior):
+    functions = [posterior.sample_reward_function(key) for key in jax.random.split(KEY, 300)]
+    draws = np.array([function(OBSERVATIONS, ACTIONS) for function in functions])
+    joint = posterior.reward(OBSERVATIONS, ACTIONS).sample(KEY, 20_000)
+    np.testing.assert_allclose(draws.mean(0), joint.mean(0), atol=0.2)
+    # A difference between two actions is what the demonstrations narrow most.
+    others = np.array([function(OBSERVATIONS, -ACTIONS) for function in functions])
+    both = posterior.reward(np.tile(OBSERVATIONS, (2, 1)), np.vstack([ACTIONS, -ACTIONS]))
+    pairs = both.sample(KEY, 20_000)
+    np.testing.assert_allclose(
+        (draws - others).std(0), (pairs[:, :4] - pairs[:, 4:]).std(0), rtol=0.15
+    )
+    assert functions[0](OBSERVATIONS[2:], ACTIONS[2:]) == pytest.approx(draws[0, 2:])
+
+
+def test_the_apprentice_takes_the_action_of_highest_q(posterior):
+    observation = OBSERVATIONS[2]
+    axis = np.linspace(-2, 2, 21)
+    actions = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)
+    values = posterior.q_value(np.tile(observation, (len(actions), 1)), actions).mean
+    np.testing.assert_allclose(posterior.act(observation), actions[values.argmax()], atol=0.15)
+
+
+def test_a_saved_posterior_is_the_same_in_a_new_process(posterior, tmp_path):
+    posterior.save(tmp_path)
+    read = (
+        "[p.act(o).tolist(), p.reward(o, a).mean.tolist(), p.reward(o, a).sd.tolist(), "
+        "p.best_action(o).sd.tolist(), p.beta]"
+    )
+    script = (
+        "import json, sys, qvirl; p = qvirl.load(sys.argv[1]); "
+        f"o, a = {OBSERVATIONS.tolist()}, {ACTIONS.tolist()}; print(json.dumps({read}))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path])
+    assert json.loads(output) == eval(read, {"p": posterior, "o": OBSERVATIONS, "a": ACTIONS})
+
+
+def test_wrong_inputs_are_named(posterior):
+    with pytest.raises(InputError, match=r"observations must have shape \(n, 2\), got \(4, 3\)"):
+        posterior.best_action(np.zeros((4, 3)))
+    with pytest.raises(InputError, match="observations has 4, actions has 3"):
+        posterior.reward(OBSERVATIONS, ACTIONS[:3])
+
+
+def test_a_users_own_prior_is_passed_again_and_checked(data, small, tmp_path):
+    prior = GPPrior(mean=lambda s, a: -(a**2).sum(1))
+    fitted = qvirl.fit_qvirl(*data, prior=prior, action_bounds=(-2, 2), **small)
+    fitted.save(tmp_path)
+    with pytest.raises(InputError, match="Pass the same prior again"):
+        qvirl.load(tmp_path)
+    with pytest.raises(InputError, match="prior's mean is not the one"):
+        qvirl.load(tmp_path, prior=GPPrior(mean=lambda s, a: -1.01 * (a**2).sum(1)))
+    with pytest.raises(InputError, match="prior's kernel is not the one"):
+        qvirl.load(tmp_path, prior=GPPrior(prior.mean, qvirl.RBFKernel(2.0)))
+    again = qvirl.load(tmp_path, prior=prior).reward(OBSERVATIONS, ACTIONS)
+    np.testing.assert_array_equal(again.mean, fitted.reward(OBSERVATIONS, ACTIONS).mean)
+
+
+def test_damaged_and_newer_models_are_refused(posterior, tmp_path):
+    with pytest.raises(InputError, match="no readable model"):
+        qvirl.load(tmp_path)
+    posterior.save(tmp_path)
+    structure = json.loads((tmp_path / "model.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(structure | {"format_version": 99}))
+    with pytest.raises(InputError, match="format 99"):
+        qvirl.load(tmp_path)
+    (tmp_path / "arrays.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="no readable model"):
+        qvirl.load(tmp_path)

@@ -1,0 +1,39 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from qvirl import GPPrior, InputError, LinearKernel, QuadraticMean, RBFKernel
+
+Z = np.array([[0.0, 0.0], [1.0, 2.0], [-1.0, 0.5]])
+
+
+def test_built_in_parts_by_hand():
+    assert RBFKernel(2.0, [1, 2])(Z, Z)[0, 1] == pytest.approx(4 * np.exp(-1))
+    assert LinearKernel(3.0)(Z, Z)[1, 1] == pytest.approx(45)
+    assert GPPrior(QuadraticMean(1, 2, 3)).mean_at(Z, 1)[1] == pytest.approx(1 - 1 - 6)
+
+
+@pytest.mark.parametrize("kernel", [RBFKernel(2.0, [1, 2]), LinearKernel(0.7)])
+def test_drawn_functions_have_the_kernel_as_covariance(kernel):
+    rng = np.random.default_rng(0)
+    draws = np.array([kernel.draw(rng, 2)(Z) for _ in range(3000)])
+    np.testing.assert_allclose(np.cov(draws.T), kernel(Z, Z), atol=0.3)
+
+
+def test_a_jax_kernel_is_evaluated_in_float64():
+    prior = GPPrior(kernel=lambda a, b: jnp.asarray(a) @ jnp.asarray(b).T + 1e-12)
+    assert prior.variance_at(Z)[1] - 5 == pytest.approx(1e-12, rel=0.01, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("mean", "message"),
+    [(lambda s, a: s, r"mean must return shape \(3,\)"), (lambda s, a: np.nan * s[:, 0], "NaN")],
+)
+def test_a_bad_mean_is_named(mean, message):
+    with pytest.raises(InputError, match=message):
+        GPPrior(mean).mean_at(Z, 1)
+
+
+def test_a_lengthscale_of_the_wrong_size_is_named():
+    with pytest.raises(InputError, match="lengthscale must be one number, or 2"):
+        RBFKernel(1.0, [1, 2, 3])(Z, Z)
