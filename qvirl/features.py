@@ -60,7 +60,7 @@ class Features:
     """
 
     hidden: tuple[int, ...] = (64, 64)
-    activation: str = "tanh"
+    activation: str = "elu"
     expansion: str = "none"
     landmarks: int = 64
     nugget: float = 0.004

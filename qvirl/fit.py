@@ -71,4 +71,4 @@ def fit_qvirl(
     gaussian, gain = maximise_elbo(built.density, start, elbo, rng, progress)
     averaged = gain > 0 and elbo.state_value == "moments"
     rewards = whitened_rewards(built.density.prior, gaussian, rng, sampled=averaged)
-    return assemble_posterior(built, WeightPosterior(gaussian, rewards, {"elbo_gain": gain}), beta)
+    return assemble_posterior(built, WeightPosterior(gaussian, rewards, {"elbo_gain": gain}))

@@ -9,6 +9,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Scalar, Shaped
 
+from qvirl.arrays import to_device
 from qvirl.errors import DivergenceError
 from qvirl.progress import Progress, silent
 
@@ -30,19 +31,24 @@ def minimise(
     phase: str,
     progress: Progress = silent,
     direction: optax.GradientTransformation = ADAM,
+    rate_factors: Parameters | None = None,
 ) -> Parameters:
     """Take one step on `loss(parameters, data, batch)` for each batch, at a cosine-decayed rate.
 
-    The loss should be an average, so that its size is of order one.
+    The loss should be an average, so that its size is of order one. `rate_factors` has the
+    structure of the parameters, and scales the rate of each array.
     """
     steps = len(batches)
     rates = (learning_rate * (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2).astype(np.float32)
     state = direction.init(parameters)
+    if rate_factors is None:
+        rate_factors = jax.tree.map(lambda _: 1.0, parameters)
+    factors = jax.tree.map(to_device, rate_factors)
     chunk = -(-steps // CHUNKS)
     for start in range(0, steps, chunk):
         inputs = batches[start : start + chunk], rates[start : start + chunk]
         (parameters, state), device_losses = _descend(
-            loss, direction, (parameters, state), data, inputs
+            loss, direction, factors, (parameters, state), data, inputs
         )
         losses = np.asarray(device_losses)
         if start == 0:
@@ -62,6 +68,7 @@ def minimise(
 def _descend(
     loss: Callable[[Any, Any, Array], Scalar],
     direction: optax.GradientTransformation,
+    factors: Any,
     carry: tuple[Any, optax.OptState],
     data: Any,
     inputs: tuple[Shaped[np.ndarray, "steps ..."], Float[np.ndarray, " steps"]],
@@ -70,6 +77,7 @@ def _descend(
         (parameters, state), (batch, rate) = carry, inputs
         value, gradient = jax.value_and_grad(loss)(parameters, data, batch)
         update, state = direction.update(gradient, state)
-        return (jax.tree.map(lambda p, u: p - rate * u, parameters, update), state), value
+        parameters = jax.tree.map(lambda p, u, f: p - rate * f * u, parameters, update, factors)
+        return (parameters, state), value
 
     return jax.lax.scan(step, carry, inputs)

@@ -32,7 +32,7 @@ class Scaling(eqx.Module):
             pooled = np.zeros((1, pooled.shape[1]))
         rows = pooled[: len(main)] if len(main) > 1 else pooled
         shift, scale = rows.mean(0), np.maximum(rows.std(0), pooled.std(0) / 4)
-        constant = scale <= 1e-7 * np.abs(shift) + 1e-12
+        constant = scale <= 1e-7 * np.abs(shift) + 1e-8
         return cls(shift.astype(np.float32), np.where(constant, 1, scale).astype(np.float32))
 
     def to_model(self, x: Values) -> Values:

@@ -1,3 +1,3 @@
 _target_: qvirl.Features
 hidden: [64, 64]
-activation: tanh
+activation: elu

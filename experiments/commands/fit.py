@@ -40,7 +40,7 @@ class FitJob:
             demos=demos.training,
             action_bounds=bounds,
             make_env=make_env,
-            gather_auxiliary=partial(self.auxiliary.gather, demos.training, make_env, self.seed),
+            gather_auxiliary=partial(self.auxiliary.gather, demos, make_env, self.seed),
             seed=self.seed,
             progress=run.progress,
             checkpoint=partial(save_model, folder=run.folder.checkpoint),

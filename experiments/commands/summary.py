@@ -12,7 +12,8 @@ from qvirl import InputError
 
 
 def main(runs: Path) -> None:
-    folders = [RunFolder(path.parent) for path in sorted(runs.rglob("result.json"))]
+    candidates = (RunFolder(path.parent) for path in sorted(runs.rglob("config.yaml")))
+    folders = [run for run in candidates if run.result.exists() or run.started.exists()]
     if not folders:
         raise InputError(f"there are no runs under {runs}")
     results = [folder.read_result() for folder in folders]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from baselines.behaviour_cloning import BehaviourCloning
-from experiments.data.demonstrations import read_for_task
+from experiments.data.demonstrations import Demonstrations, read_for_task
 from experiments.seeds import Stream
 from experiments.simulation.rollouts import roll_out
 from experiments.simulation.simulator import RewardlessFactory
@@ -29,13 +29,14 @@ class AuxiliarySource:
         require_non_negative(noise=self.noise)
 
     def gather(
-        self, demos: Transitions, make_env: RewardlessFactory, seed: int
+        self, demos: Demonstrations, make_env: RewardlessFactory, seed: int
     ) -> Transitions | None:
         if self.path is not None:
-            return read_for_task(self.path, make_env.simulator).replace(rewards=None)
+            steps = read_for_task(self.path, make_env.simulator).replace(rewards=None)
+            return _without(steps, demos.held_out)
         if self.transitions == 0:
             return None
-        pilot = PILOT.clone(demos, make_env.simulator.spaces.bounds, seed, silent)
+        pilot = PILOT.clone(demos.training, make_env.simulator.spaces.bounds, seed, silent)
         # The quieter episodes stay near the demonstrations, where other actions say the most.
         noises = np.linspace(0, self.noise, EPISODES_PER_BATCH + 1)[1:].tolist()
         rng = Stream.AUXILIARY.generator(seed)
@@ -44,3 +45,11 @@ class AuxiliarySource:
         while sum(map(len, episodes)) < self.transitions:
             episodes += roll_out(make_env, pilot.act, noises, rng, length)
         return Transitions.concatenate(episodes)[: self.transitions]
+
+
+def _without(steps: Transitions, held_out: Transitions | None) -> Transitions:
+    """A file that also holds the demonstrations must not show the fit what it is tested on."""
+    if held_out is None:
+        return steps
+    tested = {row.tobytes() for row in held_out.inputs}
+    return steps[np.array([row.tobytes() not in tested for row in steps.inputs])]

@@ -24,7 +24,8 @@ MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 OPTIONAL_METRICS = (
     *("action_mse", "log_likelihood", "predictive_coverage"),
     *("best_action_sd", "best_action_coverage", "uncertainty_spearman"),
-    *(f"reward_spearman_{level}" for level in ("transitions", "segments", "episodes")),
+    "held_out_uncertainty_spearman",
+    *(f"reward_spearman_{level}" for level in ("transitions", "segments")),
 )
 
 
@@ -85,10 +86,16 @@ class Evaluation:
             )
         for name, values in scores.items():
             report.metrics |= agreement(name, values, episodes, self.segment_length)
+        report.metrics["episode_length_spearman"] = rank_agreement(
+            np.array([len(episode) for episode in episodes]), np.array(episode_returns(episodes))
+        )
 
         if (table := _uncertainty(policy, demos, mixed)) is not None:
             report.tables["uncertainty"] = table
-            report.metrics["uncertainty_spearman"] = rank_agreement(table["sd"], table["error"])
+            prefix = "held_out_" if demos.expert is None else ""
+            report.metrics[f"{prefix}uncertainty_spearman"] = rank_agreement(
+                table["sd"], table["error"]
+            )
         return report
 
 

@@ -18,9 +18,9 @@ Steps = Float[np.ndarray, " steps"]
 def agreement(
     name: str, scores: Steps, episodes: Sequence[Transitions], segment_length: int
 ) -> Metrics:
-    """Rank agreement over transitions, equal-length segments and whole episodes.
+    """Rank agreement over transitions and over equal-length segments.
 
-    Where falling ends an episode, its length alone ranks it. Segments give nothing away.
+    Whole episodes are left out: where they differ in length, their ranks depend on the offset.
     """
     truth = np.concatenate([true_rewards(episode) for episode in episodes])
     ends = np.cumsum([len(episode) for episode in episodes])
@@ -32,15 +32,10 @@ def agreement(
         for stop in range(span.stop, span.start + segment_length - 1, -segment_length)
     ]
 
-    def over(spans: list[slice]) -> float | None:
-        return rank_agreement(
-            *(np.array([x[span].sum() for span in spans]) for x in (scores, truth))
-        )
-
+    sums = [np.array([values[span].sum() for span in segments]) for values in (scores, truth)]
     return {
         f"{name}_spearman_transitions": rank_agreement(scores, truth),
-        f"{name}_spearman_segments": over(segments),
-        f"{name}_spearman_episodes": over(whole),
+        f"{name}_spearman_segments": rank_agreement(*sums),
     }
 
 

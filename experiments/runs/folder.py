@@ -46,6 +46,11 @@ class RunFolder:
     def result(self) -> Path:
         return self.path / "result.json"
 
+    @property
+    def started(self) -> Path:
+        """Stands in for the result until there is one, so that a killed run is still counted."""
+        return self.path / "started.json"
+
     def write_config(self, config: DictConfig) -> None:
         OmegaConf.save(config, self.path / "config.yaml", resolve=True)
 
@@ -63,10 +68,12 @@ class RunFolder:
 
     def read_result(self) -> dict[str, Any]:
         try:
-            result = json.loads(self.result.read_bytes())
+            result = json.loads(
+                (self.result if self.result.exists() else self.started).read_bytes()
+            )
             version = result["format_version"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path} is not a run folder with a result: {error}") from error
+            raise InputError(f"{self.path} is not a run folder: {error}") from error
         if version != FORMAT_VERSION:
             raise InputError(
                 f"{self.path} has run format {version}, and this qvirl reads {FORMAT_VERSION}. "

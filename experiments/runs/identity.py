@@ -4,8 +4,9 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -43,13 +44,27 @@ def fingerprint(config: DictConfig) -> str:
 
 def inputs_hash(config: DictConfig) -> str:
     """Everything but the settings: the files that they name, the code, and the libraries."""
-    files = {key: OmegaConf.select(config, key) for key in ("demos.path", "auxiliary.path")}
-    if expert := OmegaConf.select(config, "demos.expert"):
-        files |= {
-            name: Path(str(expert), "model", name) for name in ("model.json", "arrays.safetensors")
-        }
-    data = {key: hash_files([Path(str(path)).expanduser()]) for key, path in files.items() if path}
-    return _hash_json([data, code_hash(), versions()])
+    return _hash_json([hash_files(_named_files(settings_of(config))), code_hash(), versions()])
+
+
+def _named_files(node: Any, key: str = "") -> Iterator[Path]:
+    """Whatever a setting may point to: a file, a run's model, or the module of a class or task."""
+    match node:
+        case dict():
+            for name, value in sorted(node.items()):
+                yield from _named_files(value, name)
+        case list():
+            for value in node:
+                yield from _named_files(value)
+        case str() if key == "_target_" or (key == "id" and ":" in node):
+            package = re.split(r"[.:]", node)[0]
+            if package not in OWN_PACKAGES and (spec := find_spec(package)) and spec.origin:
+                yield Path(spec.origin)
+                for folder in spec.submodule_search_locations or []:
+                    yield from sorted(Path(folder).rglob("*.py"))
+        case str():
+            path = Path(node).expanduser()
+            yield from [path, *sorted(path.glob("model/*"))] if key == "expert" else [path]
 
 
 def algorithm_name(config: DictConfig) -> str:

@@ -62,7 +62,9 @@ def execute(config: DictConfig, path: Path) -> bool:
     folder.write_config(config)
     origin = {**provenance(), "inputs_hash": inputs_hash(config), "fingerprint": identity}
     metrics = dict.fromkeys(("return", "normalized_return", "fit_seconds"))
-    outcome = {"status": "failed"}
+    labels = {"method": algorithm_name(config), "env": config.env.id, "seed": config.seed}
+    record = {"status": "failed", **labels, "metrics": metrics, "provenance": origin}
+    write_record(folder.started, record | {"error": "still running, or killed"})
     try:
         settings = settings_of(config)
         job: Job = build(settings)
@@ -75,15 +77,15 @@ def execute(config: DictConfig, path: Path) -> bool:
             metrics |= report.metrics | costs
             folder.write_tables(report.tables)
             mirror.conclude(metrics, draw_figures(folder.figures))
-        outcome = {"status": "finished"}
+        record["status"] = "finished"
         log.info("Finished: %s\n%s", path, format_metrics(metrics))
     except Exception as error:
         expected = isinstance(error, QvirlError)
-        outcome["error"] = str(error) if expected else repr(error)
-        log.error("%s", outcome["error"], exc_info=not expected)
-    labels = {"method": algorithm_name(config), "env": config.env.id, "seed": config.seed}
-    write_record(folder.result, {**outcome, **labels, "metrics": metrics, "provenance": origin})
-    return outcome["status"] == "finished"
+        record["error"] = str(error) if expected else repr(error)
+        log.error("%s", record["error"], exc_info=not expected)
+    write_record(folder.result, record)
+    folder.started.unlink()
+    return record["status"] == "finished"
 
 
 def build(node: Any) -> Any:

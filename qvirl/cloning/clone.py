@@ -20,6 +20,7 @@ from qvirl.storage import storable
 from qvirl.transitions import Transitions
 
 FEWEST_DEMONSTRATIONS = 5
+LARGEST_HELD_OUT_SHARE = 0.4
 PEERS = 5
 PEERS_PER_FOLD = 2
 
@@ -108,5 +109,5 @@ def fit_clone(
 def assign_folds(demos: Transitions, folds: int) -> Int[np.ndarray, " n"]:
     """Deal out whole episodes if there are enough, since new episodes are what is predicted."""
     episodes = demos.episode_numbers()
-    enough = np.bincount(episodes).max() <= len(demos) / folds
+    enough = np.bincount(episodes).max() <= LARGEST_HELD_OUT_SHARE * len(demos)
     return (episodes if enough else np.arange(len(demos))) % folds

@@ -25,8 +25,8 @@ from qvirl.progress import Progress
 STATE_VALUES = ("moments", "max_mean")
 SCORING_BATCHES = 12
 REWARD_PAIRS = 256
-# The mean's gradient is far less noisy than the factor's, so its parameter is geared up.
-MEAN_GEARING = 3.0
+# The mean's gradient is far less noisy than the factor's, so it takes longer steps.
+MEAN_RATE_FACTOR = 9.0
 CLIPPED = optax.clip_by_global_norm(30.0)
 
 
@@ -54,12 +54,8 @@ class Elbo:
 class Correction(NamedTuple):
     """A Gaussian in the start's whitened coordinates. All zeros is the start itself."""
 
-    geared_mean: Weights
+    mean: Weights
     raw_factor: Float[Array, "weights weights"]
-
-    @property
-    def mean(self) -> Weights:
-        return MEAN_GEARING * self.geared_mean
 
     @property
     def factor(self) -> Float[Array, "weights weights"]:
@@ -108,7 +104,15 @@ def maximise_elbo(
     unchanged = Correction(jnp.zeros_like(mean), jnp.zeros_like(scale))
     noise = rng.standard_normal((settings.steps, settings.pairs, size), np.float32)
     correction = minimise(
-        _loss, unchanged, objective, noise, settings.learning_rate, "elbo", progress, CLIPPED
+        _loss,
+        unchanged,
+        objective,
+        noise,
+        settings.learning_rate,
+        "elbo",
+        progress,
+        CLIPPED,
+        Correction._make((MEAN_RATE_FACTOR, 1.0)),
     )
 
     fresh = to_device(rng.standard_normal((SCORING_BATCHES, settings.pairs, size)))

@@ -13,6 +13,7 @@ from qvirl.errors import InputError, require_count, require_positive
 from qvirl.features import Features
 from qvirl.forms import Form
 from qvirl.model.density import Density, Likelihood, WeightPrior
+from qvirl.model.evaluation_set import EvaluationSet
 from qvirl.model.landmarks import Landmarks
 from qvirl.model.linear_q import QBasis
 from qvirl.model.mode import Hyperparameters, fit_mode
@@ -24,6 +25,8 @@ from qvirl.randomness import numpy_generator
 LARGEST_EVALUATION_SET = 8000
 # Assumed of the expert's actions, in model units, when there are too few to hold any out.
 UNVALIDATED_VARIANCE = 0.1
+# Without it, the landmarks chase an exact expert's last residuals and swing wide between states.
+LANDMARK_DECAY = 0.015
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def build_model(
         problem,
         network,
         hyperparameters,
+        float(np.sqrt(typical_variance)),
         settings.steps,
         settings.learning_rate,
         numpy_generator(batch_key),
@@ -100,34 +104,32 @@ def build_model(
     )
     landmarks = Landmarks.spread_over(problem.evaluation_set.states, features.landmarks)
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
-    return Model(
-        problem,
-        basis,
-        _density(problem, basis, hyperparameters, features.weight_precision, nugget),
-        clone,
-        nugget,
-    )
-
-
-def _density(
-    problem: Problem, basis: QBasis, hyper: Hyperparameters, vague: float, nugget: float
-) -> Density:
-    demos, others, prior = problem.demos, problem.evaluation_set, problem.evaluation_set.prior
-    q = basis(others.states)
-    offsets = jax.jit(jax.vmap(lambda q, action: q.whiten(action)))(q.base, others.actions)
-    mean, precision = basis.vague_prior(vague)
-    decay = float(hyper.policy_precision) * basis.on_policy_weights()
-    return Density(
-        Likelihood(basis(demos.observations), to_device(demos.actions), hyper.beta, hyper.misfit),
-        to_device(decay),
-        WeightPrior(
-            q=q,
-            actions=to_device(others.actions),
-            next_q=basis(others.next_states),
-            discounts=to_device(others.discounts),
-            reward_mean=to_device(prior.mean),
-            whitener=to_device(prior.whitener(nugget, np.asarray(offsets, np.float64))),
-            weight_mean=to_device(mean),
-            weight_precision=to_device(precision),
+    landmark_decay = 0.0 if clone is None else LANDMARK_DECAY
+    decays = basis.decay(decay / typical_variance, landmark_decay / typical_variance)
+    density = Density(
+        Likelihood(
+            basis(demos.observations),
+            to_device(demos.actions),
+            hyperparameters.beta,
+            hyperparameters.misfit,
         ),
+        to_device(decays),
+        _weight_prior(problem.evaluation_set, basis, features.weight_precision, nugget),
+    )
+    return Model(problem, basis, density, clone, nugget)
+
+
+def _weight_prior(chosen: EvaluationSet, basis: QBasis, vague: float, nugget: float) -> WeightPrior:
+    q = basis(chosen.states)
+    offsets = jax.vmap(lambda q, action: q.whiten(action))(q.base, chosen.actions)
+    mean, precision = basis.vague_prior(vague)
+    return WeightPrior(
+        q=q,
+        actions=to_device(chosen.actions),
+        next_q=basis(chosen.next_states),
+        discounts=to_device(chosen.discounts),
+        reward_mean=to_device(chosen.prior.mean),
+        whitener=to_device(chosen.prior.whitener(nugget, np.asarray(offsets, np.float64))),
+        weight_mean=to_device(mean),
+        weight_precision=to_device(precision),
     )

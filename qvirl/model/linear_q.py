@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from qvirl.forms import Form
 from qvirl.model.landmarks import Landmarks
 from qvirl.model.q_network import QNetwork
 from qvirl.model.quadratic import QuadraticQ
@@ -17,7 +18,7 @@ from qvirl.storage import storable
 
 Weights = Float[Array, " weights"]
 
-LANDMARK_SHIFT_PRECISION = 0.1
+LANDMARK_SHIFT_PRECISION = 0.01
 BEND_PRECISION = 16.0
 
 
@@ -27,7 +28,11 @@ class LinearQ(eqx.Module):
     base: QuadraticQ
     lift_features: Float[Array, "n lift_features"]
     shift_features: Float[Array, "n shift_features"]
-    action_dim: int = eqx.field(static=True)
+    shift_gains: Float[Array, "n act"]
+
+    @property
+    def action_dim(self) -> int:
+        return self.shift_gains.shape[1]
 
     @property
     def shift_outputs(self) -> slice:
@@ -43,12 +48,12 @@ class LinearQ(eqx.Module):
         ends = self.lift_features.shape[1], len(weights) - self.action_dim
         lift, shift, bend = jnp.split(weights, ends)
         lifts = self.lift_features @ lift[:, None]
-        shifts = self.shift_features @ shift.reshape(self.action_dim, -1).T
+        shifts = self.shift_gains * (self.shift_features @ shift.reshape(self.action_dim, -1).T)
         return jnp.hstack([lifts, shifts, jnp.broadcast_to(bend, shifts.shape)])
 
     def feature_blocks(self) -> list[Float[Array, "n _"]]:
         """Each output's features, in the order of the weights."""
-        shifts = [self.shift_features] * self.action_dim
+        shifts = [gain[:, None] * self.shift_features for gain in self.shift_gains.T]
         bends = [jnp.ones_like(self.lift_features[:, :1])] * self.action_dim
         return [self.lift_features, *shifts, *bends]
 
@@ -76,7 +81,10 @@ class QBasis(eqx.Module):
         network, local = self.network, self.landmarks(states)
         lift = jnp.hstack([network.value.features(states), local])
         shift = jnp.hstack([network.policy.features(states), local])
-        return LinearQ(network(states), lift, shift, network.action_dim)
+        # Through tanh's slope, a shift's weights add to the policy's last layer in either form.
+        outputs = network.policy(states)
+        _, gains = jax.jvp(Form(network.form).location, (outputs,), (jnp.ones_like(outputs),))
+        return LinearQ(network(states), lift, shift, gains)
 
     def vague_prior(
         self, precision: float
@@ -89,10 +97,10 @@ class QBasis(eqx.Module):
         shift = np.repeat([precision, LANDMARK_SHIFT_PRECISION], [len(policy) + 1, local])
         return mean, self._stack(precision, shift[:, None], BEND_PRECISION)
 
-    def on_policy_weights(self) -> Float[np.ndarray, " weights"]:
-        """1 for the weights that add to the policy's last layer, and 0 for the others."""
-        counts = len(self.network.policy.last_layer), 1 + len(self.landmarks.centres)
-        return self._stack(0, np.repeat([1, 0], counts)[:, None], 0)
+    def decay(self, on_policy: float, on_landmarks: float) -> Float[np.ndarray, " weights"]:
+        """Precisions on the shifts' weights, the constant aside, and none on the others."""
+        counts = len(self.network.policy.last_layer), 1, len(self.landmarks.centres)
+        return self._stack(0, np.repeat([on_policy, 0, on_landmarks], counts)[:, None], 0)
 
     def _stack(
         self, lift: np.ndarray | float, shift: np.ndarray | float, bend: float

@@ -17,6 +17,8 @@ from qvirl.optimise import minimise
 from qvirl.progress import Progress
 
 BATCH_SIZE = 256
+# A policy that errs by less than this takes smaller steps in proportion, lest they wreck it.
+COARSE_POLICY_ERROR = 0.4
 
 
 class Hyperparameters(NamedTuple):
@@ -51,6 +53,7 @@ def fit_mode(
     problem: Problem,
     network: QNetwork,
     hyperparameters: Hyperparameters,
+    policy_error: float,
     steps: int,
     learning_rate: float,
     rng: np.random.Generator,
@@ -70,7 +73,14 @@ def fit_mode(
         _with_prior_values(network, sets[0], float(hyperparameters.value_precision)),
         jnp.float32(-0.5),
     )
-    return minimise(_loss, start, data, batches, learning_rate, "mode", progress)
+    ones = jax.tree.map(lambda _: 1.0, start)
+    gentleness = min(policy_error / COARSE_POLICY_ERROR, 1.0)
+    factors = eqx.tree_at(
+        lambda mode: jax.tree.leaves(mode.network.policy), ones, replace_fn=lambda _: gentleness
+    )
+    return minimise(
+        _loss, start, data, batches, learning_rate, "mode", progress, rate_factors=factors
+    )
 
 
 def _with_prior_values(network: QNetwork, chosen: EvaluationSet, ridge: float) -> QNetwork:

@@ -14,41 +14,32 @@ from qvirl.posterior.reward import RewardProcess
 from qvirl.transitions import Transitions
 
 
-def assemble_posterior(
-    model: Model, weights: WeightPosterior, given_beta: float | None
-) -> Posterior:
+def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior:
     problem = model.problem
     linearised = model.density.prior.linearise(to_device(weights.gaussian.mean))
     prior_covariance = np.linalg.inv(linearised.precision).astype(np.float32)
     shifts = model.density.prior.q.shift_weights()
     shift_prior = np.stack([prior_covariance[np.ix_(rows, rows)] for rows in shifts])
     q = QProcess(model.basis, weights.gaussian, model.clone, shift_prior)
-    model_beta = float(model.density.likelihood.beta)
-    diagnostics = {
-        "likelihood_beta": model_beta / problem.reward_unit,
-        "nugget": model.nugget / problem.evaluation_set.prior.variance,
-        **weights.diagnostics,
-    }
+    beta = noise_beta = float(model.density.likelihood.beta) / problem.reward_unit
+    diagnostics = {"nugget": model.nugget / problem.evaluation_set.prior.variance}
     if (clone := model.clone) is not None:
-        model_beta = _expert_beta(q, problem.demos, clone)
+        noise_beta = _noise_beta(q, problem.demos, clone) / problem.reward_unit
         diagnostics |= {"weight_decay": clone.decay, "noise_share": clone.errors.noise_share}
-    beta = model_beta / problem.reward_unit if given_beta is None else float(given_beta)
     return Posterior(
         units=problem.units,
         reward_unit=problem.reward_unit,
         reward_process=RewardProcess.from_weights(model, weights, linearised),
         q_process=q,
         beta=beta,
+        noise_beta=noise_beta,
         gamma=problem.gamma,
-        diagnostics={"beta": beta, **diagnostics},
+        diagnostics={"beta": beta, **diagnostics, **weights.diagnostics},
     )
 
 
-def _expert_beta(q: QProcess, demos: Transitions, clone: Clone) -> float:
-    """The beta at which (beta P)^-1 is the noise that cross-validation put down to the expert.
-
-    The likelihood's own beta is lower, since it has to allow for the misfit as well.
-    """
+def _noise_beta(q: QProcess, demos: Transitions, clone: Clone) -> float:
+    """The beta at which (beta P)^-1 is the noise that validation put down to the expert."""
     demos = demos[:: len(demos) // 2000 + 1]
     inverse_curvature = np.diagonal(q.moments(demos.observations).inverse_curvature, 0, 1, 2)
     free = Form(clone.form).censored_side(demos.actions) == 0

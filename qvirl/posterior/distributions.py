@@ -83,6 +83,16 @@ class ActionDistribution:
         return (stats.norm.logpdf(z) - log_sd - log_scale).sum(1)
 
 
+@dataclass(frozen=True)
+class ActionPrediction(Prediction):
+    """Clipping makes actions far from Gaussian near a bound, so intervals come from quantiles."""
+
+    distribution: ActionDistribution = field(repr=False)
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n act"], ...]:
+        return self.distribution.interval(level)
+
+
 def clipped_normal_moments(
     location: Float[np.ndarray, "*shape"], sd: Float[np.ndarray, "*shape"]
 ) -> tuple[Float[np.ndarray, "*shape"], Float[np.ndarray, "*shape"]]:

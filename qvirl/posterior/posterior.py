@@ -11,7 +11,7 @@ from qvirl.arrays import as_rows, require_same_length
 from qvirl.errors import InputError
 from qvirl.forms import Form
 from qvirl.posterior.callables import with_callables, without_callables
-from qvirl.posterior.distributions import ActionDistribution, Prediction
+from qvirl.posterior.distributions import ActionDistribution, ActionPrediction, Prediction
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
 from qvirl.priors import GPPrior
@@ -28,7 +28,8 @@ Actions = Float[ArrayLike, "n act"]
 class Posterior:
     """Distributions over the reward, Q and the expert's actions, all in the user's units.
 
-    `beta` is the expert's rationality, as given or as estimated. `diagnostics` describes the fit.
+    `beta` is the likelihood's, as given or as estimated. It covers the network's misfit as well as
+    the expert's noise, and `noise_beta` is the larger value that would give the noise alone.
     """
 
     units: Units
@@ -36,6 +37,7 @@ class Posterior:
     reward_process: RewardProcess
     q_process: QProcess
     beta: float
+    noise_beta: float
     gamma: float
     diagnostics: dict[str, float]
 
@@ -67,17 +69,19 @@ class Posterior:
         """The action that maximises Q: what the expert would do with no noise."""
         states, q = self.units.model_observations(observations), self.q_process
         moments = q.moments(states)
-        return Prediction(
-            *self._actions(moments.location, moments.covariance).moments(),
+        distribution = self._actions(moments.location, moments.covariance)
+        return ActionPrediction(
+            *distribution.moments(),
             lambda rng, count: self.units.user_actions(
                 q.sample(states, moments.location, moments.misfit, rng, count).locations
             ),
+            distribution,
         )
 
     def expert_action(self, observations: Observations) -> ActionDistribution:
         """The predictive distribution of the expert's next action, its own noise included."""
         moments = self.q_process.moments(self.units.model_observations(observations))
-        noise = moments.inverse_curvature / (self.beta * self.reward_unit)
+        noise = moments.inverse_curvature / (self.noise_beta * self.reward_unit)
         return self._actions(moments.location, moments.covariance + noise)
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:

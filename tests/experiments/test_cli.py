@@ -9,10 +9,12 @@ from pathlib import Path
 import hydra
 import numpy as np
 import pytest
+from omegaconf import DictConfig
 
 import qvirl
 from baselines.behaviour_cloning import BehaviourCloning
 from experiments import cli
+from experiments.runs.identity import fingerprint
 from experiments.runs.lifecycle import build
 from experiments.simulation.rollouts import roll_out
 from experiments.simulation.simulator import Simulator
@@ -167,6 +169,35 @@ def test_a_sweep_does_only_what_is_missing_or_changed(demos, tmp_path, monkeypat
     assert sweep("seed=0") == (0, [0])
     assert qvirl_command("summary", tmp_path) == 0
     assert capsys.readouterr().out.count("seeds finished") == 4
+
+
+def test_a_killed_run_is_counted(demos, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(BehaviourCloning, "fit", lambda method, task: sys.exit(137))
+    assert qvirl_command("fit", *BC, f"demos.path={demos}", f"hydra.run.dir={tmp_path}") == 137
+    assert qvirl_command("summary", tmp_path) == 0
+    assert "0 of 1 seeds finished" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("settings", "file"),
+    [
+        ({"env": {"kwargs": {"xml_file": "robot.xml"}}}, "robot.xml"),
+        ({"env": {"id": "my_task:Task-v0"}}, "my_task.py"),
+        ({"prior": {"_target_": "my_prior.Kernel"}}, "my_prior.py"),
+        ({"demos": {"expert": "."}}, "model/arrays.safetensors"),
+    ],
+)
+def test_editing_anything_that_a_setting_names_makes_a_new_run(
+    tmp_path, monkeypatch, settings, file
+):
+    (tmp_path / "model").mkdir()
+    (tmp_path / file).write_text("before")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    before = fingerprint(DictConfig(settings))
+    assert fingerprint(DictConfig(settings)) == before
+    (tmp_path / file).write_text("after")
+    assert fingerprint(DictConfig(settings)) != before
 
 
 def test_a_finished_run_is_never_overwritten(run, demos):

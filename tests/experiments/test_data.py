@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import qvirl
+from experiments.data.auxiliary import AuxiliarySource
 from experiments.data.demonstrations import DemonstrationSource
 from experiments.data.experts import load_expert
 from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
@@ -84,6 +85,13 @@ def test_episodes_of_another_length_give_no_demonstrator_return(file, limit):
 def test_impossible_amounts_are_refused(file, settings, message):
     with pytest.raises(qvirl.InputError, match=message):
         source(file, **settings).load(PENDULUM, seed=0)
+
+
+def test_an_auxiliary_file_gives_up_its_rewards_and_held_out_steps(file):
+    demos = source(file).load(PENDULUM, seed=0)
+    aux = AuxiliarySource(file, 0, 0.0).gather(demos, RewardlessFactory(PENDULUM), seed=0)
+    assert set(map(bytes, aux.inputs)) == set(map(bytes, demos.training.inputs))
+    assert aux.rewards is None
 
 
 def test_the_shipped_expert_runs():

@@ -21,11 +21,13 @@ def test_rank_agreement_by_hand():
     assert rank_agreement([1, 2, 3], [1, 1, 1]) is None
 
 
-def test_a_constant_ranks_episodes_by_length_but_not_equal_segments():
-    episodes = [episode(np.linspace(1, 1.1, length)) for length in (4, 9, 14)]
+def test_agreement_ignores_scale_offset_and_episode_length():
+    episodes = [episode(np.geomspace(1, 1.1, length) + length) for length in (4, 9, 14)]
     assert agreement("c", np.ones(27), episodes, 4) == pytest.approx(
-        {"c_spearman_transitions": 0, "c_spearman_segments": 0, "c_spearman_episodes": 1}
+        {"c_spearman_transitions": 0, "c_spearman_segments": 0}
     )
+    shifted = 3 * np.concatenate([e.rewards for e in episodes]).astype(float) - 1000
+    assert list(agreement("r", shifted, episodes, 4).values()) == pytest.approx([1, 1])
 
 
 def test_segments_stay_inside_episodes():

@@ -37,7 +37,7 @@ def measure(folder, name, seed):
     demos = job.demos.load(job.env, seed)
     demos = replace(demos, expert=read_expert(folder / f"cs285_{name}_policy.npz"))
     make_env = RewardlessFactory(job.env)
-    aux = job.auxiliary.gather(demos.training, make_env, seed)
+    aux = job.auxiliary.gather(demos, make_env, seed)
     task = Task(demos.training, job.env.spaces.bounds, make_env, lambda: aux, seed, silent, None)
     posterior, clone = job.method.fit(task), job.control.fit(task)
     return [job.evaluation.run(p, clone, demos, job.env, seed).metrics for p in (posterior, clone)]

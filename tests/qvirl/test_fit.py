@@ -55,6 +55,21 @@ def test_units_change_nothing(data, small, reference, bound):
     assert posterior.beta == pytest.approx(reference.beta / 100, rel=0.02)
 
 
+def test_the_estimated_beta_can_be_given_back(data, small, reference):
+    again = fit_qvirl(*data, beta=reference.beta, **BOX, **small)
+    np.testing.assert_allclose(read(again, data[1])[0], read(reference, data[1])[0], atol=0.01)
+
+
+@pytest.mark.parametrize("features", ["quadratic", "network"])
+def test_an_exact_expert_is_learned_exactly(data, small, steering, features):
+    settings = small | ({"features": features} if features == "quadratic" else {})
+    exact = steering(60, 0.0)
+    posterior = fit_qvirl(exact, data[1], **BOX, **settings)
+    assert np.abs(posterior.act(exact.observations) - exact.actions).mean() < 0.02
+    low, high = posterior.best_action(3 * exact.observations).interval()
+    assert (low.min(), high.max()) == (-1, 1)
+
+
 def test_the_reward_prefers_what_the_expert_does(data, reference):
     states = data[0].observations
     best = reference.act(states)

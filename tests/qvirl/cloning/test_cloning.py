@@ -36,8 +36,13 @@ def test_novelty_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("ends", "folds"), [([0, 1, 0, 1, 0, 1], [0, 0, 1, 1, 2, 2]), ([0] * 6, [0, 1, 2, 0, 1, 2])]
+    ("ends", "folds"),
+    [
+        ([0, 1, 0, 1, 0, 1], [0, 0, 1, 1, 2, 2]),
+        ([0, 1, 0, 1, 0], [0, 0, 1, 1, 2]),
+        ([0] * 6, [0, 1, 2, 0, 1, 2]),
+    ],
 )
 def test_whole_episodes_are_held_out_when_there_are_enough(ends, folds):
-    still = np.zeros((6, 1))
+    still = np.zeros((len(ends), 1))
     assert assign_folds(Transitions(still, still, still, truncated=ends), 3).tolist() == folds
