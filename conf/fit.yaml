@@ -10,6 +10,10 @@ defaults:
 
 _target_: experiments.commands.fit.FitJob
 
+control:
+  cloning:
+    folds: 2
+
 evaluation:
   _target_: experiments.evaluation.protocol.Evaluation
   episodes: 10

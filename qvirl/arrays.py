@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import jax.numpy as jnp
+import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
@@ -11,7 +11,7 @@ from qvirl.errors import InputError
 
 def to_device(values: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     """Compiled code works in float32, whether or not x64 is on."""
-    return jnp.asarray(np.asarray(values, np.float32))
+    return jax.device_put(np.asarray(values, np.float32))
 
 
 def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:

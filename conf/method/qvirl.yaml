@@ -22,6 +22,6 @@ model:
 elbo:
   _target_: qvirl.Elbo
   state_value: max_mean  # or moments
-  steps: 100
-  pairs: 8
+  steps: 60
+  pairs: 4
   learning_rate: 0.05

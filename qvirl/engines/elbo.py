@@ -40,8 +40,8 @@ class Elbo:
     """
 
     state_value: str = "max_mean"
-    steps: int = 100
-    pairs: int = 8
+    steps: int = 60
+    pairs: int = 4
     learning_rate: float = 0.05
 
     def __post_init__(self) -> None:

@@ -16,14 +16,18 @@ from qvirl.progress import Progress
 MAX_STEPS = 20
 # Stop when a full step would gain fewer nats than this.
 TOLERANCE = 0.005
+# The curvature is the costly part, and is kept until the weights move by this many sds.
+CURVATURE_REACH = 2.0
 
 
 def fit_laplace(density: Density, progress: Progress) -> GaussianWeights:
     weights = jnp.zeros_like(density.prior.weight_mean)
     value, gradient = _value_and_gradient(density, weights)
     require_finite({"the log density": float(value)}, "laplace", 0)
+    distance_since_curvature = np.inf
     for step in range(1, MAX_STEPS + 1):
-        scale = _covariance_root(density, weights)
+        if distance_since_curvature > CURVATURE_REACH:
+            scale, distance_since_curvature = _covariance_root(density, weights), 0.0
         whitened_step = scale.T @ np.asarray(gradient, np.float64)
         if whitened_step @ whitened_step / 2 < TOLERANCE:
             break
@@ -35,6 +39,7 @@ def fit_laplace(density: Density, progress: Progress) -> GaussianWeights:
         else:
             break
         weights, value, gradient = trial, trial_value, trial_gradient
+        distance_since_curvature += length * np.linalg.norm(whitened_step)
         if step < MAX_STEPS:
             progress("laplace", step, MAX_STEPS, {"log_density": float(value)})
     progress("laplace", MAX_STEPS, MAX_STEPS, {"log_density": float(value)})

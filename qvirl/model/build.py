@@ -121,7 +121,7 @@ def build_model(
 
 def _weight_prior(chosen: EvaluationSet, basis: QBasis, vague: float, nugget: float) -> WeightPrior:
     q = basis(chosen.states)
-    offsets = jax.vmap(lambda q, action: q.whiten(action))(q.base, chosen.actions)
+    offsets = jax.jit(jax.vmap(lambda q, action: q.whiten(action)))(q.base, chosen.actions)
     mean, precision = basis.vague_prior(vague)
     return WeightPrior(
         q=q,

@@ -268,9 +268,9 @@ def test_the_installed_command_exits_with_an_error(tmp_path):
 
 def test_the_config_repeats_the_librarys_defaults_exactly():
     with hydra.initialize_config_module("conf", version_base="1.3"):
-        config = hydra.compose("fit")
+        config, cloning = hydra.compose("fit"), hydra.compose("fit", ["method=bc"])
     method, parameters = build(config.method), inspect.signature(qvirl.fit_qvirl).parameters
     for name in "beta", "gamma", "form", "model", "elbo":
         assert getattr(method, name) == parameters[name].default
     assert method.features == qvirl.Features()
-    assert build(config.control) == BehaviourCloning()
+    assert build(cloning.method) == BehaviourCloning()

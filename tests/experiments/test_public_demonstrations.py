@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
@@ -39,7 +40,7 @@ def measure(folder, name, seed):
     make_env = RewardlessFactory(job.env)
     aux = job.auxiliary.gather(demos, make_env, seed)
     task = Task(demos.training, job.env.spaces.bounds, make_env, lambda: aux, seed, silent, None)
-    posterior, clone = job.method.fit(task), job.control.fit(task)
+    posterior, clone = job.method.fit(task), BehaviourCloning().fit(task)
     return [job.evaluation.run(p, clone, demos, job.env, seed).metrics for p in (posterior, clone)]
 
 
