@@ -7,11 +7,8 @@ from typing import Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from qvirl.arrays import to_device
-from qvirl.randomness import numpy_generator
 from qvirl.storage import storable
 
 ACTIVATIONS = {"elu": jax.nn.elu, "relu": jax.nn.relu, "tanh": jnp.tanh}
@@ -27,10 +24,12 @@ class MLP(eqx.Module):
 
     @classmethod
     def init(cls, key: PRNGKeyArray, sizes: Sequence[int], activation: str) -> Self:
-        # NumPy draws these, since each new shape would cost JAX a compilation.
-        rng, shapes = numpy_generator(key), list(pairwise(sizes))
-        weights = tuple(to_device(rng.uniform(-1, 1, shape) / shape[0] ** 0.5) for shape in shapes)
-        biases = tuple(to_device(np.zeros(fan_out)) for _, fan_out in shapes)
+        shapes = list(pairwise(sizes))
+        weights = tuple(
+            jax.random.uniform(layer_key, shape, jnp.float32, -1, 1) * shape[0] ** -0.5
+            for layer_key, shape in zip(jax.random.split(key, len(shapes)), shapes, strict=True)
+        )
+        biases = tuple(jnp.zeros(fan_out, jnp.float32) for _, fan_out in shapes)
         return cls(weights, biases, activation)
 
     def squared_weights(self) -> Scalar:
