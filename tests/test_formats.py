@@ -1,0 +1,31 @@
+"""Run folders saved in every released format still open, and give what they gave then."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import qvirl
+from experiments.runs.folder import RunFolder
+from experiments.runs.identity import settings_of
+from experiments.runs.lifecycle import build
+from qvirl.storage import load_model
+
+VERSIONS = sorted((Path(__file__).parent / "formats").iterdir())
+
+
+@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
+def test_a_saved_run_gives_its_recorded_metrics(path):
+    folder = RunFolder(path)
+    metrics = build(settings_of(folder.read_config())).evaluate(folder).metrics
+    recorded = folder.read_result()["metrics"]
+    assert metrics == pytest.approx({name: recorded[name] for name in metrics}, rel=0.01, abs=0.01)
+
+
+@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
+def test_saved_transitions_and_rewards_are_unchanged(path):
+    steps = qvirl.load_transitions(path / "held_out.npz")
+    assert (steps.inputs == load_model(path / "demonstrations").held_out.inputs).all()
+    reward = qvirl.load(path / "model").reward(steps.observations[:3], steps.actions[:3])
+    expected = json.loads((path / "reward.json").read_text())
+    assert [*reward.mean, *reward.sd] == pytest.approx(expected, abs=1e-5)
