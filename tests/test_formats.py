@@ -19,7 +19,9 @@ def test_a_saved_run_gives_its_recorded_metrics(path):
     folder = RunFolder(path)
     metrics = build(settings_of(folder.read_config())).evaluate(folder).metrics
     recorded = folder.read_result()["metrics"]
-    assert metrics == pytest.approx({name: recorded[name] for name in metrics}, rel=0.01, abs=0.01)
+    for name, value in metrics.items():
+        expected = recorded[name]
+        assert value == (None if expected is None else pytest.approx(expected, rel=0.01, abs=0.01))
 
 
 @pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)

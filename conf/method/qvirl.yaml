@@ -22,6 +22,6 @@ model:
 elbo:
   _target_: qvirl.Elbo
   state_value: max_mean  # or moments
-  steps: 60
+  steps: null  # 60 for max_mean and 500 for moments; 0 stops at the Laplace approximation
   pairs: 4
   learning_rate: 0.05

@@ -22,7 +22,8 @@ from qvirl.optimise import minimise
 from qvirl.posterior.gaussian import GaussianWeights
 from qvirl.progress import Progress
 
-STATE_VALUES = ("moments", "max_mean")
+# Under `max_mean` the start is nearly optimal already.
+DEFAULT_STEPS = {"moments": 500, "max_mean": 60}
 SCORING_BATCHES = 12
 REWARD_PAIRS = 256
 # The mean's gradient is far less noisy than the factor's, so it takes longer steps.
@@ -32,7 +33,7 @@ CLIPPED = optax.clip_by_global_norm(30.0)
 
 @dataclass(frozen=True)
 class Elbo:
-    """Settings. With no steps, the result is the Laplace approximation.
+    """Settings. `steps` suits `state_value` by default, and 0 gives the Laplace approximation.
 
     `state_value` says how a draw of Q values a successor. Under `moments` it takes its own
     maximum, so uncertainty about the best action raises V. Under `max_mean` it is read at the
@@ -40,12 +41,12 @@ class Elbo:
     """
 
     state_value: str = "max_mean"
-    steps: int = 60
+    steps: int | None = None
     pairs: int = 4
     learning_rate: float = 0.05
 
     def __post_init__(self) -> None:
-        require_choice("state_value", self.state_value, STATE_VALUES)
+        require_choice("state_value", self.state_value, DEFAULT_STEPS)
         require_count(0, steps=self.steps)
         require_count(pairs=self.pairs)
         require_positive(learning_rate=self.learning_rate)
@@ -96,13 +97,14 @@ def maximise_elbo(
     progress: Progress,
 ) -> tuple[GaussianWeights, float]:
     """The better of the start and the ascent's end, and the nats that it gains over the start."""
-    if settings.steps == 0:
+    steps = DEFAULT_STEPS[settings.state_value] if settings.steps is None else settings.steps
+    if steps == 0:
         return start, 0.0
     size = len(start.mean)
     mean, scale = to_device(start.mean), to_device(start.scale)
     objective = Objective(density, mean, scale, settings.state_value)
     unchanged = Correction(jnp.zeros_like(mean), jnp.zeros_like(scale))
-    noise = rng.standard_normal((settings.steps, settings.pairs, size), np.float32)
+    noise = rng.standard_normal((steps, settings.pairs, size), np.float32)
     correction = minimise(
         _loss,
         unchanged,

@@ -34,10 +34,6 @@ class LinearQ(eqx.Module):
     def action_dim(self) -> int:
         return self.shift_gains.shape[1]
 
-    @property
-    def shift_outputs(self) -> slice:
-        return slice(1, 1 + self.action_dim)
-
     def __call__(self, weights: Weights) -> QuadraticQ:
         return self.perturbed(self.perturbations(weights))
 

@@ -61,6 +61,10 @@ class QuadraticQ(eqx.Module):
     def perturb(self, perturbation: Perturbation) -> Self:
         """Q + c + g' P (a - peak) - 1/2 sum_j d_j x_j^2, given [c, g, d]."""
 
+    def shifted(self, shift: Action) -> Self:
+        """The perturbation that only moves mu."""
+        return self.perturb(jnp.pad(shift, (1, len(shift))))
+
 
 class FullQ(QuadraticQ):
     """Q(a) = value - |L' a - L' mu|^2 / 2. Holding L' mu spares a solve in every draw."""

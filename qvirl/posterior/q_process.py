@@ -118,7 +118,7 @@ def _read_draws(
     q = basis(states)
 
     def read(weights: Weights, shifts: Float[Array, "n act"]) -> tuple[Array, Array]:
-        drawn = q.perturbed(q.perturbations(weights).at[:, q.shift_outputs].add(shifts))
+        drawn = jax.vmap(lambda q, shift: q.shifted(shift))(q(weights), shifts)
         return jax.vmap(lambda q: q.location)(drawn), action_values(drawn, actions)
 
     return jax.vmap(read)(weights, shifts)
@@ -136,9 +136,10 @@ def _linearise(
         at_mean = base.perturb(perturbation)
         spread = jax.jacfwd(lambda p: base.perturb(p).location)(perturbation) @ root
         value, slopes = jax.value_and_grad(lambda p: base.perturb(p)(action))(perturbation)
+        shift_slopes = jax.grad(lambda shift: at_mean.shifted(shift)(action))(0 * action)
         return (
             *(at_mean.location, spread @ spread.T, at_mean.curvature),
-            *(value, jnp.sum((slopes @ root) ** 2), slopes[q.shift_outputs]),
+            *(value, jnp.sum((slopes @ root) ** 2), shift_slopes),
         )
 
     roots = jax.vmap(q.perturbations, in_axes=1, out_axes=2)(scale)
