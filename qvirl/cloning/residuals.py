@@ -16,6 +16,8 @@ from qvirl.storage import storable
 NOISE_SHARES = np.concatenate([[0.001, 0.003, 0.01, 0.02], np.linspace(0.05, 1, 20)])
 # Misfit is admitted only as far as a 95% likelihood-ratio test demands it.
 LIKELIHOOD_MARGIN = stats.chi2.ppf(0.95, df=1) / 2
+# And not at all on fewer nats than this: a false alarm would be multiplied at novel states.
+DECISIVE_EVIDENCE = 10.0
 CALIBRATED_COVERAGE = 0.9
 SMALLEST_SD = 1e-4
 # Far from the demonstrations, errors grow somewhat faster than their symptoms.
@@ -68,6 +70,8 @@ def fit_error_model(
     fits = [_fit_scales(residuals, censored_sides, shape(share)) for share in NOISE_SHARES]
     scores = np.array([score for _, score in fits])
     chosen = np.flatnonzero(scores >= scores.max() - LIKELIHOOD_MARGIN)[-1]
+    if scores.max() - scores[-1] < DECISIVE_EVIDENCE:
+        chosen = -1
     share, (scales, _) = NOISE_SHARES[chosen], fits[chosen]
 
     # The logistic's tails resist outliers. Its scale is now turned into a Gaussian's.

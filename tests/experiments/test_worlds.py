@@ -54,10 +54,11 @@ def assert_exact(metrics):
     assert metrics["best_action_sd_ratio"] == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_quadratic_features_give_the_exact_posterior(seed):
-    world = linear_quadratic.lq_world(seed, episodes=20)
-    assert_exact(fit_and_score(world, features="quadratic", model=QUICK))
+@pytest.mark.parametrize(("seed", "episodes"), [(0, 20), (1, 20), (2, 40)])
+def test_quadratic_features_give_the_exact_posterior(seed, episodes):
+    # In the last world, chance alone makes the held-out errors hint at misfit.
+    world = linear_quadratic.lq_world(seed, episodes)
+    assert_exact(fit_and_score(world, features="quadratic", seed=seed))
 
 
 def test_moments_finds_the_exact_mean_but_is_too_narrow():
