@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import jax
 import numpy as np
+from jaxtyping import Int
 
 from baselines.contract import Actions, Observations, Task
 from qvirl import Cloning, Features, Transitions
+from qvirl.cloning.classifier import Classifier, fit_classifier
 from qvirl.cloning.clone import Clone, fit_clone
+from qvirl.discrete_actions import Choices
 from qvirl.forms import Form
 from qvirl.posterior.distributions import ActionDistribution
 from qvirl.progress import Progress
 from qvirl.storage import storable
-from qvirl.units import Bounds, Units
+from qvirl.units import Bounds, Units, encode_actions
 
 
 @storable("cloned_policy")
@@ -34,6 +37,24 @@ class ClonedPolicy:
         )
 
 
+@storable("cloned_choices")
+@dataclass(frozen=True, eq=False)
+class ClonedChoices:
+    units: Units
+    classifier: Classifier
+
+    def act(self, observations: Observations) -> Int[np.ndarray, "*n"]:
+        return self.units.choose(self.classifier.log_probabilities, observations)
+
+    def expert_action(self, observations: Observations) -> Choices:
+        return Choices(
+            self.classifier.log_probabilities(self.units.model_observations(observations))
+        )
+
+
+AnyClone = ClonedPolicy | ClonedChoices
+
+
 @dataclass(frozen=True)
 class BehaviourCloning:
     name: str = "bc"
@@ -41,14 +62,25 @@ class BehaviourCloning:
     form: str = Form.SATURATING
     cloning: Cloning = Cloning()
 
-    def fit(self, task: Task) -> ClonedPolicy:
-        return self.clone(task.demos, task.action_bounds, task.seed, task.progress)
+    def fit(self, task: Task) -> AnyClone:
+        return self.clone(
+            task.demos, task.action_bounds, task.seed, task.progress, task.action_count
+        )
 
     def clone(
-        self, demos: Transitions, action_bounds: Bounds | None, seed: int, progress: Progress
-    ) -> ClonedPolicy:
-        units = Units.from_data(demos, demos[:0], action_bounds)
+        self,
+        demos: Transitions,
+        action_bounds: Bounds | None,
+        seed: int,
+        progress: Progress,
+        action_count: int | None = None,
+    ) -> AnyClone:
+        demos, _, units = encode_actions(demos, demos[:0], action_bounds, action_count)
+        demos, key = units.to_model(demos), jax.random.key(seed)
+        if action_count is not None:
+            classifier = fit_classifier(demos, self.features, self.cloning, key, progress)
+            return ClonedChoices(units, classifier)
         form = Form.choose(self.form, bounded=units.box is not None)
-        key = jax.random.key(seed)
-        clone = fit_clone(units.to_model(demos), self.features, form, self.cloning, key, progress)
-        return ClonedPolicy(units, clone)
+        return ClonedPolicy(
+            units, fit_clone(demos, self.features, form, self.cloning, key, progress)
+        )

@@ -1,22 +1,4 @@
 defaults:
   - common
-  - method: qvirl
-  - env: halfcheetah
-  - demos: default
-  - auxiliary: simulator
-  # The clone whose log density is the control for a learned reward.
-  - method@control: bc
+  - job: imitation
   - _self_
-
-_target_: experiments.commands.fit.FitJob
-
-control:
-  cloning:
-    folds: 2
-
-evaluation:
-  _target_: experiments.evaluation.protocol.Evaluation
-  episodes: 10
-  mixed_episodes: 20
-  mixed_episode_length: 250
-  segment_length: 25

@@ -26,9 +26,14 @@ def parser() -> argparse.ArgumentParser:
 
     summary = commands.add_parser("summary", help="tabulate runs, with intervals over seeds")
     summary.add_argument("runs", type=Path, help="a folder with run folders under it")
+    summary.add_argument("--csv", type=Path, help="also write every run's metrics to this file")
+
+    compare = commands.add_parser("compare", help="measure the distance between two posteriors")
+    compare.add_argument("run", type=Path, help="a run folder")
+    compare.add_argument("reference", type=Path, help="another, with the same demonstrations")
 
     worlds = commands.add_parser("worlds", help="check QVIRL on worlds with known answers")
-    worlds.add_argument("kind", choices=["gp", "lq"])
+    worlds.add_argument("kind", choices=["gp", "lq", "choice"])
     worlds.add_argument("--count", type=int, default=20, help="how many worlds")
     worlds.add_argument("--episodes", type=int, default=40, help="demonstrations, of 5 steps each")
     worlds.add_argument("--features", choices=["network", "quadratic"], default="network")

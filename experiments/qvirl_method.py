@@ -1,13 +1,14 @@
-"""QVIRL as a method of the command line."""
+"""The library's two engines, as methods of the command line."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from baselines.contract import Task
-from qvirl import Elbo, Features, GPPrior, ModelSettings, Posterior, fit_qvirl
+from baselines.contract import Policy, Task
+from qvirl import Elbo, Features, GPPrior, ModelSettings, Nuts, fit_qvirl, fit_valuewalk
 
 
 @dataclass(frozen=True)
-class QVIRL:
+class _SharedModel:
     name: str
     prior: GPPrior
     beta: float | None
@@ -15,20 +16,30 @@ class QVIRL:
     features: Features
     form: str
     model: ModelSettings
+
+    def _arguments(self, task: Task) -> dict[str, Any]:
+        settings = {name: value for name, value in vars(self).items() if name != "name"}
+        return settings | {
+            "demos": task.demos,
+            "aux": task.gather_auxiliary(),
+            "action_bounds": task.action_bounds,
+            "action_count": task.action_count,
+            "seed": task.seed,
+            "progress": task.progress,
+        }
+
+
+@dataclass(frozen=True)
+class QVIRL(_SharedModel):
     elbo: Elbo
 
-    def fit(self, task: Task) -> Posterior:
-        return fit_qvirl(
-            task.demos,
-            task.gather_auxiliary(),
-            prior=self.prior,
-            beta=self.beta,
-            gamma=self.gamma,
-            action_bounds=task.action_bounds,
-            seed=task.seed,
-            features=self.features,
-            form=self.form,
-            model=self.model,
-            elbo=self.elbo,
-            progress=task.progress,
-        )
+    def fit(self, task: Task) -> Policy:
+        return fit_qvirl(**self._arguments(task))
+
+
+@dataclass(frozen=True)
+class ValueWalk(_SharedModel):
+    nuts: Nuts
+
+    def fit(self, task: Task) -> Policy:
+        return fit_valuewalk(**self._arguments(task), checkpoint=task.resume_folder)

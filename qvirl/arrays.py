@@ -8,10 +8,18 @@ from jaxtyping import Array, ArrayLike, Float
 
 from qvirl.errors import InputError
 
+BLOCK = 500
+
 
 def to_device(values: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
     """Compiled code works in float32, whether or not x64 is on."""
     return jax.device_put(np.asarray(values, np.float32))
+
+
+def in_blocks(rows: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "blocks block d"]:
+    """Padded to one size, which bounds the memory and needs one compilation for any n."""
+    padding = -len(rows) % BLOCK if len(rows) else BLOCK
+    return np.pad(rows, ((0, padding), (0, 0))).reshape(-1, BLOCK, rows.shape[1])
 
 
 def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:
@@ -38,6 +46,13 @@ def as_rows(name: str, values: Any, columns: int | None = None) -> Float[np.ndar
     if array.ndim != 2 or array.shape[1] == 0 or columns not in (None, array.shape[1]):
         raise InputError(f"{name} must have shape (n, {columns or 'size'}), got {array.shape}")
     return array
+
+
+def as_column(name: str, values: Any) -> Float[np.ndarray, " n"]:
+    array = as_finite(name, values)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{name} must have shape (n,) or (n, 1), got {array.shape}")
+    return array.reshape(-1)
 
 
 def require_same_length(**arrays: np.ndarray | None) -> None:

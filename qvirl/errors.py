@@ -17,6 +17,14 @@ class DivergenceError(QvirlError, ArithmeticError):
     """An optimisation that left the range of sensible numbers."""
 
 
+class MixingError(QvirlError, RuntimeError):
+    """Chains that spent their budget without mixing. Their draws are not a posterior."""
+
+    def __init__(self, message: str, diagnostics: Mapping[str, float] | None = None) -> None:
+        super().__init__(message)
+        self.diagnostics = dict(diagnostics or {})
+
+
 def require_positive(**settings: float | None) -> None:
     """Refuse any setting that is given and is not a finite number above zero."""
     for name, value in settings.items():
@@ -33,6 +41,11 @@ def require_non_negative(**settings: float) -> None:
 def require_discount(gamma: float) -> None:
     if not (isinstance(gamma, Real) and 0 <= gamma < 1):
         raise InputError(f"gamma must be at least 0 and below 1, got {gamma!r}")
+
+
+def require_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"an interval's level must lie between 0 and 1, got {level!r}")
 
 
 def require_count(minimum: int = 1, /, **settings: int | None) -> None:

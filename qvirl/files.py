@@ -35,8 +35,6 @@ def load_transitions(path: str | Path) -> Transitions:
     """Read `observations` and `actions`, and whichever of D4RL's other keys the file has."""
     try:
         columns = _read_columns(Path(path).expanduser())
-        if "actions" in columns and columns["actions"].ndim == 1:
-            columns["actions"] = columns["actions"][:, None]
         whole = "next_observations" in columns
         transitions = Transitions(**columns) if whole else _pair_with_successors(columns)
         if len(transitions) == 0:

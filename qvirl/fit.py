@@ -1,20 +1,23 @@
-"""The library's entry point."""
+"""The library's entry points: one model, fitted by either of two engines."""
+
+from pathlib import Path
+from typing import Any
 
 import jax
+from jaxtyping import PRNGKeyArray
 
-from qvirl.engines.elbo import Elbo, maximise_elbo, whitened_rewards
-from qvirl.engines.laplace import fit_laplace
+from qvirl.engines.elbo import Elbo, fit_gaussian
+from qvirl.engines.valuewalk import sample_weights
 from qvirl.errors import require_count, require_positive
 from qvirl.features import Features, as_features
 from qvirl.forms import Form
-from qvirl.model.build import ModelSettings, build_model
+from qvirl.model.build import Model, ModelSettings, build_model
 from qvirl.model.problem import pose_problem
 from qvirl.posterior.assemble import assemble_posterior
-from qvirl.posterior.gaussian import WeightPosterior
-from qvirl.posterior.posterior import Posterior
 from qvirl.priors import GPPrior
 from qvirl.progress import Progress, ProgressBar
 from qvirl.randomness import numpy_generator
+from qvirl.sampling.mixing import Nuts
 from qvirl.transitions import Transitions
 from qvirl.units import Bounds
 
@@ -29,14 +32,15 @@ def fit_qvirl(
     beta: float | None = None,
     gamma: float = DEFAULT_GAMMA,
     action_bounds: Bounds | None = None,
+    action_count: int | None = None,
     seed: int = 0,
     features: Features | str = "network",
     form: str = Form.SATURATING,
     model: ModelSettings = ModelSettings(),
     elbo: Elbo = Elbo(),
     progress: Progress | None = None,
-) -> Posterior:
-    """Fit a Gaussian posterior over quadratic Q-functions, and the rewards that they imply.
+) -> Any:
+    """Fit a Gaussian posterior over Q-functions, and the rewards that they imply.
 
     Args:
         demos: The expert's transitions. With none, the reward posterior is the prior.
@@ -47,28 +51,80 @@ def fit_qvirl(
         beta: The expert's rationality. By default it is estimated by cross-validation.
         gamma: The discount.
         action_bounds: `(low, high)`, or None for unbounded actions.
+        action_count: For discrete actions, how many there are. They are numbered from 0.
         seed: Decides every random choice.
         features: `"network"`, `"quadratic"` or a `Features`.
         form: `"saturating"` or `"squashed"`: how Q meets the bounds, if there are any.
         model: Settings for the networks and the evaluation set.
         elbo: Settings for the variational steps, including `max_mean` or `moments`.
         progress: Told of each phase's progress. By default, a bar on a terminal.
+
+    Returns:
+        A `Posterior`, or a `DiscretePosterior` if `action_count` is given.
     """
+    progress = progress or ProgressBar()
+    built, key = prepare_model(
+        *(demos, aux, prior, beta, gamma, action_bounds, action_count),
+        *(seed, features, form, model, progress),
+    )
+    return assemble_posterior(built, fit_gaussian(built.density, elbo, key, progress))
+
+
+def fit_valuewalk(
+    demos: Transitions | None,
+    aux: Transitions | None = None,
+    *,
+    prior: GPPrior | None = None,
+    beta: float | None = None,
+    gamma: float = DEFAULT_GAMMA,
+    action_bounds: Bounds | None = None,
+    action_count: int | None = None,
+    seed: int = 0,
+    features: Features | str = "network",
+    form: str = Form.SATURATING,
+    model: ModelSettings = ModelSettings(),
+    nuts: Nuts = Nuts(),
+    checkpoint: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Any:
+    """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
+
+    Args:
+        nuts: The chains, the mixing that they must reach, and their budget.
+        checkpoint: A folder in which to keep the chains. The same call again resumes them.
+
+    Raises:
+        MixingError: If the chains have not mixed when the budget is spent.
+    """
+    progress = progress or ProgressBar()
+    built, key = prepare_model(
+        *(demos, aux, prior, beta, gamma, action_bounds, action_count),
+        *(seed, features, form, model, progress),
+    )
+    return assemble_posterior(built, sample_weights(built.density, nuts, key, checkpoint, progress))
+
+
+def prepare_model(
+    demos: Transitions | None,
+    aux: Transitions | None,
+    prior: GPPrior | None,
+    beta: float | None,
+    gamma: float,
+    action_bounds: Bounds | None,
+    action_count: int | None,
+    seed: int,
+    features: Features | str,
+    form: str,
+    settings: ModelSettings,
+    progress: Progress,
+) -> tuple[Model, PRNGKeyArray]:
+    """The model that both engines share, and the key for whichever of them runs on it."""
     require_positive(beta=beta)
     require_count(0, seed=seed)
-    progress = progress or ProgressBar()
-    data_key, model_key, elbo_key = jax.random.split(jax.random.key(seed), 3)
-
+    data_key, model_key, engine_key = jax.random.split(jax.random.key(seed), 3)
     problem = pose_problem(
-        demos, aux, prior, gamma, action_bounds, model.evaluation_size, numpy_generator(data_key)
+        *(demos, aux, prior, gamma, action_bounds, action_count, form),
+        *(settings.evaluation_size, numpy_generator(data_key)),
     )
-    chosen_form = Form.choose(form, bounded=problem.units.box is not None)
-    built = build_model(
-        problem, beta, as_features(features), chosen_form, model, model_key, progress
-    )
-    start = fit_laplace(built.density, progress)
-    rng = numpy_generator(elbo_key)
-    gaussian, gain = maximise_elbo(built.density, start, elbo, rng, progress)
-    averaged = gain > 0 and elbo.state_value == "moments"
-    rewards = whitened_rewards(built.density.prior, gaussian, rng, sampled=averaged)
-    return assemble_posterior(built, WeightPosterior(gaussian, rewards, {"elbo_gain": gain}))
+    built = build_model(problem, beta, as_features(features), settings, model_key, progress)
+    return built, engine_key

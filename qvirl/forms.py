@@ -1,4 +1,4 @@
-"""The ways in which a policy can meet the action bounds."""
+"""The ways in which a policy's outputs become actions."""
 
 from enum import StrEnum
 
@@ -13,6 +13,7 @@ class Form(StrEnum):
     SATURATING = "saturating"  # mu is free, and the actuator clips
     SQUASHED = "squashed"  # mu passes through tanh
     UNBOUNDED = "unbounded"
+    DISCRETE = "discrete"  # the outputs are logits, and actions are one-hot
 
     @classmethod
     def choose(cls, name: str, bounded: bool) -> "Form":

@@ -52,7 +52,7 @@ class RBFKernel:
             object.__setattr__(self, "lengthscale", lengths)
 
     def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        distances = cdist(self._stretch(z1), self._stretch(z2), "sqeuclidean")
+        distances = cdist(self.stretch(z1), self.stretch(z2), "sqeuclidean")
         return self.scale**2 * np.exp(-distances / 2)
 
     def draw(self, rng: np.random.Generator, dim: int) -> Function:
@@ -60,9 +60,10 @@ class RBFKernel:
         frequencies = rng.standard_normal((dim, FOURIER_FEATURES))
         phases = rng.uniform(0, 2 * np.pi, FOURIER_FEATURES)
         weights = rng.normal(0, self.scale * np.sqrt(2 / FOURIER_FEATURES), FOURIER_FEATURES)
-        return lambda z: np.cos(self._stretch(z) @ frequencies + phases) @ weights
+        return lambda z: np.cos(self.stretch(z) @ frequencies + phases) @ weights
 
-    def _stretch(self, z: Points) -> Points:
+    def stretch(self, z: Points) -> Points:
+        """The points in units of the length scales."""
         if self.lengthscale is None or np.size(self.lengthscale) not in (1, z.shape[1]):
             raise InputError(
                 f"lengthscale must be one number, or {z.shape[1]} for [observation, action]; "

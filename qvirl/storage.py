@@ -13,7 +13,8 @@ from safetensors import SafetensorError
 
 from qvirl.errors import InputError
 
-FORMAT_VERSION = 1
+# Version 2 added parts and fields with defaults, so version 1 needs no migration.
+FORMAT_VERSION = 2
 STRUCTURE_FILE = "model.json"
 ARRAYS_FILE = "arrays.safetensors"
 
@@ -69,10 +70,10 @@ def load_model(folder: str | Path) -> Any:
         arrays = safetensors.numpy.load_file(folder / ARRAYS_FILE)
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise InputError(f"{folder} holds no readable model: {error}") from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{folder} has model format {version}, and this qvirl reads {FORMAT_VERSION}. "
-            "Upgrade qvirl."
+            f"{folder} has model format {version}, and this qvirl reads up to "
+            f"{FORMAT_VERSION}. Upgrade qvirl."
         )
     classes = {name: cls for cls, name in _NAMES.items()}
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
-from qvirl.arrays import as_finite, as_rows, require_same_length
+from qvirl.arrays import as_column, as_finite, as_rows, require_same_length
 from qvirl.errors import InputError
 from qvirl.storage import storable
 
@@ -20,6 +20,7 @@ class Transitions:
 
     `terminated` marks a step after which no reward follows. `truncated` marks a time limit, which
     ends the episode but not the value. `rewards` are for evaluation: no fit reads them.
+    Discrete actions are a column of indices, which may be given with shape (n,).
     """
 
     observations: Float[np.ndarray, "n obs"]
@@ -40,9 +41,10 @@ class Transitions:
     ) -> None:
         observations = as_rows("observations", observations)
         count, size = observations.shape
+        actions = as_finite("actions", actions)
         columns = {
             "observations": observations,
-            "actions": as_rows("actions", actions),
+            "actions": as_rows("actions", actions[:, None] if actions.ndim == 1 else actions),
             "next_observations": as_rows("next_observations", next_observations, size),
             "terminated": as_flags("terminated", terminated, count),
             "truncated": as_flags("truncated", truncated, count),
@@ -111,13 +113,6 @@ class Transitions:
                 if all(array is not None for array in arrays)
             }
         )
-
-
-def as_column(name: str, values: Any) -> Float[np.ndarray, " n"]:
-    array = as_finite(name, values)
-    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-        raise InputError(f"{name} must have shape (n,) or (n, 1), got {array.shape}")
-    return array.reshape(-1)
 
 
 def as_flags(name: str, values: Any, count: int) -> Bool[np.ndarray, " n"]:

@@ -6,10 +6,11 @@ from typing import Self
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import ArrayLike, Float, Int
 
 from qvirl.arrays import as_rows
-from qvirl.errors import InputError
+from qvirl.discrete_actions import look_discrete, with_one_hot_actions
+from qvirl.errors import InputError, require_count
 from qvirl.scaling import Scaling
 from qvirl.storage import storable
 from qvirl.transitions import Transitions
@@ -59,6 +60,13 @@ class Units(eqx.Module):
         actions = self.user_actions(location(self.model_observations(np.atleast_2d(observations))))
         return actions[0] if np.ndim(observations) == 1 else actions
 
+    def choose(
+        self, scores: Callable[[np.ndarray], ArrayLike], observations: Float[ArrayLike, "*n obs"]
+    ) -> Int[np.ndarray, "*n"]:
+        """The discrete action of highest score, from a batch of observations or a single one."""
+        actions = np.asarray(scores(self.model_observations(np.atleast_2d(observations)))).argmax(1)
+        return actions[0] if np.ndim(observations) == 1 else actions
+
     def clip(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
         return actions if self.box is None else np.clip(actions, *self.box)
 
@@ -68,6 +76,28 @@ class Units(eqx.Module):
             actions=self.model_actions(transitions.actions),
             next_observations=self.model_observations(transitions.next_observations),
         )
+
+
+def encode_actions(
+    demos: Transitions, aux: Transitions, bounds: Bounds | None, action_count: int | None
+) -> tuple[Transitions, Transitions, Units]:
+    """The data as the prior sees them, clipped or one-hot, and the units that they suggest."""
+    if action_count is not None:
+        require_count(2, action_count=action_count)
+        if bounds is not None:
+            raise InputError("give action_bounds or action_count, not both")
+        demos, aux = (with_one_hot_actions(steps, action_count) for steps in (demos, aux))
+        unscaled = Scaling.from_bounds(-np.ones(action_count), np.ones(action_count))
+        observations = Scaling.from_data(demos.observations, aux.observations)
+        return demos, aux, Units(observations, unscaled, None)
+    if bounds is None and look_discrete(np.vstack([demos.actions, aux.actions])):
+        raise InputError(
+            "every action is a whole number. If they are discrete, give action_count; if they "
+            "are continuous, give action_bounds, which may be infinite"
+        )
+    demos = clip_actions(demos, bounds, "the demonstrations")
+    aux = clip_actions(aux, bounds, "the auxiliary transitions")
+    return demos, aux, Units.from_data(demos, aux, bounds)
 
 
 def as_box(bounds: Bounds | None, action_dim: int) -> Float[np.ndarray, "2 act"] | None:

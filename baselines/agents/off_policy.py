@@ -2,23 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import gymnasium as gym
 import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.actor import TanhActor
+from baselines.agents.actor import Actor
+from baselines.agents.controls import BoxControls, DiscreteControls
 from baselines.agents.replay import Batch, ReplayBuffer
-from qvirl.errors import InputError, require_count, require_finite
+from qvirl.errors import require_count, require_finite
 from qvirl.networks import MLP
 from qvirl.progress import Progress
-from qvirl.scaling import Scaling
 
 
 class Learner(Protocol):
-    """An agent's pure steps over a state of its own choosing. Actions are in [-1, 1]."""
+    """An agent's pure steps over a state of its own choosing, and the actions that it takes."""
+
+    controls: ClassVar[type[BoxControls | DiscreteControls]]
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> Any: ...
 
@@ -55,15 +57,12 @@ class OffPolicyAgent:
         )
 
     def train(
-        self, env: gym.Env, seed: int, progress: Progress, checkpoint: Callable[[TanhActor], None]
-    ) -> TanhActor:
+        self, env: gym.Env, seed: int, progress: Progress, checkpoint: Callable[[Actor], None]
+    ) -> Actor:
         """Train on `env`'s reward, and return the final policy."""
-        space = env.action_space
-        if not (isinstance(space, gym.spaces.Box) and space.is_bounded()):
-            raise InputError(f"{self.name} needs bounded continuous actions, but they are {space}")
-        scaling = Scaling.from_bounds(space.low, space.high)
+        controls = self.learner.controls.of(env.action_space, self.name)
         observation, _ = env.reset(seed=seed)
-        dims = len(observation), len(scaling.scale)
+        dims = len(observation), controls.size
         buffer = ReplayBuffer(min(self.buffer_size, self.steps), *dims)
         rng = np.random.default_rng(seed)
         init_key, explore_key, update_key = jax.random.split(jax.random.key(seed), 3)
@@ -85,10 +84,10 @@ class OffPolicyAgent:
         metrics: dict[str, float] = {}
         for step in range(1, self.steps + 1):
             if step <= self.random_steps:
-                action = rng.uniform(-1, 1, dims[1])
+                action = controls.random(rng)
             else:
                 action = np.asarray(explore(state, observation.astype(np.float32), step))
-            successor, reward, terminated, truncated, _ = env.step(scaling.to_user(action))
+            successor, reward, terminated, truncated, _ = env.step(controls.to_task(action))
             buffer.add(Batch._make((observation, action, reward, successor, terminated)))
             observation = successor
             episode_return += float(reward)
@@ -103,5 +102,5 @@ class OffPolicyAgent:
                 observation, _ = env.reset()
                 episode_return = 0.0
             if step % self.checkpoint_every == 0:
-                checkpoint(TanhActor(self.learner.greedy_network(state), scaling))
-        return TanhActor(self.learner.greedy_network(state), scaling)
+                checkpoint(controls.actor(self.learner.greedy_network(state)))
+        return controls.actor(self.learner.greedy_network(state))

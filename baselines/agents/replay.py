@@ -14,6 +14,12 @@ class Batch(NamedTuple):
     terminated: Float[Array, "*batch"]
 
 
+def td_target(
+    batch: Batch, next_value: Float[Array, " batch"], gamma: float
+) -> Float[Array, " batch"]:
+    return batch.rewards + gamma * (1 - batch.terminated) * next_value
+
+
 class ReplayBuffer:
     """The latest `capacity` transitions."""
 

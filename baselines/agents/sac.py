@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.replay import Batch
+from baselines.agents.controls import BoxControls
+from baselines.agents.replay import Batch, td_target
 from qvirl.errors import require_count, require_discount, require_positive
 from qvirl.networks import MLP
 
@@ -51,15 +52,11 @@ def action_values(
     return jnp.stack([critic(inputs)[:, 0] for critic in critics])
 
 
-def td_target(
-    batch: Batch, next_value: Float[Array, " batch"], gamma: float
-) -> Float[Array, " batch"]:
-    return batch.rewards + gamma * (1 - batch.terminated) * next_value
-
-
 @dataclass(frozen=True)
 class SAC:
     """The agent's settings and its pure steps. Actions are in [-1, 1]."""
+
+    controls: ClassVar = BoxControls
 
     actor_width: int
     critic_width: int

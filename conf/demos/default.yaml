@@ -4,3 +4,4 @@ expert: null        # a run folder of `qvirl expert`; by default, the shipped ex
 trajectories: null  # by default 10 rollouts, or four fifths of a file's episodes
 transitions: null   # this many, drawn at random from one trajectory
 noise: 0.1          # sd of the rolled-out expert's noise, in half-widths of the action bounds
+beta: 3.0           # the rolled-out expert's rationality, in place of noise, for discrete actions

@@ -35,23 +35,26 @@ class FitJob:
         demos = self.demos.load(self.env, self.seed)
         run.provenance["demonstrations_hash"] = hash_transitions(demos.training)
         save_model(demos, run.folder.demonstrations)
-        make_env, bounds = RewardlessFactory(self.env), self.env.spaces.bounds
+        make_env, spaces = RewardlessFactory(self.env), self.env.spaces
         task = Task(
             demos=demos.training,
-            action_bounds=bounds,
+            action_bounds=spaces.bounds,
             make_env=make_env,
             gather_auxiliary=partial(self.auxiliary.gather, demos, make_env, self.seed),
             seed=self.seed,
             progress=run.progress,
             checkpoint=partial(save_model, folder=run.folder.checkpoint),
+            action_count=spaces.action_count,
+            resume_folder=run.folder.checkpoint,
         )
         start = time.perf_counter()
         policy = self.method.fit(task)
         seconds = time.perf_counter() - start
         save_model(policy, run.folder.model)
-        save_model(
-            self.control.clone(demos.training, bounds, self.seed, silent), run.folder.control
+        control = self.control.clone(
+            demos.training, spaces.bounds, self.seed, silent, spaces.action_count
         )
+        save_model(control, run.folder.control)
         return {"fit_seconds": seconds, "simulator_steps": make_env.steps}
 
     def evaluate(self, folder: RunFolder) -> Report:

@@ -36,7 +36,8 @@ class AuxiliarySource:
             return _without(steps, demos.held_out)
         if self.transitions == 0:
             return None
-        pilot = PILOT.clone(demos.training, make_env.simulator.spaces.bounds, seed, silent)
+        spaces = make_env.simulator.spaces
+        pilot = PILOT.clone(demos.training, spaces.bounds, seed, silent, spaces.action_count)
         # The quieter episodes stay near the demonstrations, where other actions say the most.
         noises = np.linspace(0, self.noise, EPISODES_PER_BATCH + 1)[1:].tolist()
         rng = Stream.AUXILIARY.generator(seed)

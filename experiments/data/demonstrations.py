@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines.agents.actor import TanhActor
+from baselines.agents.actor import Actor, GreedyActor
 from experiments.data.experts import load_expert
 from experiments.seeds import Stream
 from experiments.simulation.rollouts import episode_returns, roll_out
 from experiments.simulation.simulator import Simulator
 from qvirl import InputError, Transitions, load_transitions
-from qvirl.errors import require_count, require_non_negative
+from qvirl.errors import require_count, require_non_negative, require_positive
 from qvirl.storage import storable
 from qvirl.units import clip_actions
 
@@ -31,7 +31,7 @@ class Demonstrations:
     training: Transitions
     held_out: Transitions | None
     demonstrator_return: float | None
-    expert: TanhActor | None
+    expert: Actor | None
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,12 @@ class DemonstrationSource:
     trajectories: int | None
     transitions: int | None
     noise: float
+    beta: float = 3.0
 
     def __post_init__(self) -> None:
         require_count(trajectories=self.trajectories, transitions=self.transitions)
         require_non_negative(noise=self.noise)
+        require_positive(beta=self.beta)
         if self.transitions is not None and self.trajectories not in (None, 1):
             raise InputError(
                 "demos.transitions are drawn from one trajectory, so it cannot be combined with "
@@ -54,11 +56,11 @@ class DemonstrationSource:
     def load(self, simulator: Simulator, seed: int) -> Demonstrations:
         wanted = self.trajectories if self.transitions is None else 1
         rng = Stream.SUBSET.generator(seed)
-        expert: TanhActor | None
+        expert: Actor | None
         if self.path is None:
             expert = load_expert(simulator, self.expert)
             used, rest = (
-                roll_out(simulator.make, expert.act, [self.noise] * count, stream.generator(seed))
+                self._demonstrate(expert, simulator, count, stream.generator(seed))
                 for count, stream in [
                     (wanted or ROLLED_OUT_TRAJECTORIES, Stream.DEMONSTRATIONS),
                     (HELD_OUT_TRAJECTORIES, Stream.HELD_OUT),
@@ -84,6 +86,15 @@ class DemonstrationSource:
             held_out=Transitions.concatenate(rest)[:MOST_HELD_OUT_STEPS] if rest else None,
             demonstrator_return=_demonstrator_return(used + rest, simulator.spaces.time_limit),
             expert=expert,
+        )
+
+    def _demonstrate(
+        self, expert: Actor, simulator: Simulator, count: int, rng: np.random.Generator
+    ) -> list[Transitions]:
+        if not isinstance(expert, GreedyActor):
+            return roll_out(simulator.make, expert.act, [self.noise] * count, rng)
+        return roll_out(
+            simulator.make, lambda s: expert.boltzmann(s, self.beta).draw(rng), [0.0] * count, rng
         )
 
 

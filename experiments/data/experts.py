@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baselines.agents.actor import TanhActor
+from baselines.agents.actor import Actor, GreedyActor
 from experiments.simulation.simulator import Simulator
 from qvirl import InputError
 from qvirl.storage import load_model
@@ -10,7 +10,7 @@ from qvirl.storage import load_model
 SHIPPED = Path(__file__).parent / "shipped_experts"
 
 
-def load_expert(simulator: Simulator, run: str | None) -> TanhActor:
+def load_expert(simulator: Simulator, run: str | None) -> Actor:
     """The policy in the given run folder, or else the one shipped for the task."""
     shipped = sorted(folder.name for folder in SHIPPED.iterdir() if folder.is_dir())
     if run is None and simulator.id not in shipped:
@@ -20,10 +20,13 @@ def load_expert(simulator: Simulator, run: str | None) -> TanhActor:
         )
     folder = SHIPPED / simulator.id if run is None else Path(run).expanduser()
     expert = load_model(folder / "model")
-    if not isinstance(expert, TanhActor):
+    if not isinstance(expert, Actor):
         raise InputError(f"{folder} is not a run of `qvirl expert`")
-    sizes = len(expert.network.weights[0]), len(expert.actions.scale)
-    needed = simulator.spaces.observation_dim, len(simulator.spaces.bounds[0])
+    spaces = simulator.spaces
+    if isinstance(expert, GreedyActor) != (spaces.action_count is not None):
+        raise InputError(f"the expert in {folder} cannot act in {simulator.id}'s {spaces.actions}")
+    sizes = len(expert.network.weights[0]), expert.action_dim
+    needed = spaces.observation_dim, spaces.action_count or spaces.action_dim
     if sizes != needed:
         raise InputError(
             f"the expert in {folder} has observation and action sizes {sizes}, "

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from baselines.behaviour_cloning import ClonedPolicy
-from baselines.contract import InfersBestAction, InfersReward, Policy, PredictsExpert
+from baselines.behaviour_cloning import AnyClone
+from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
 from experiments.data.demonstrations import Demonstrations
 from experiments.evaluation.actions import best_action_metrics, held_out_metrics, uncertainty_table
+from experiments.evaluation.choices import held_out_choice_metrics
+from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.returns import return_metrics
 from experiments.evaluation.rewards import agreement, align, band_table
 from experiments.evaluation.statistics import Metrics, rank_agreement
@@ -17,6 +19,7 @@ from experiments.simulation.rollouts import episode_returns, roll_out, true_rewa
 from experiments.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.errors import require_count
+from qvirl.units import Bounds
 
 MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 
@@ -50,7 +53,7 @@ class Evaluation:
     def run(
         self,
         policy: Policy,
-        control: ClonedPolicy,
+        control: AnyClone,
         demos: Demonstrations,
         simulator: Simulator,
         seed: int,
@@ -59,10 +62,7 @@ class Evaluation:
         report = Report(metrics | dict.fromkeys(OPTIONAL_METRICS))
         bounds = simulator.spaces.bounds
         if demos.held_out is not None:
-            report.metrics |= held_out_metrics(policy, demos.held_out, bounds)
-            if isinstance(policy, InfersBestAction):
-                states = demos.held_out.observations
-                report.metrics |= best_action_metrics(policy, states, demos.expert, bounds)
+            report.metrics |= _on_held_out(policy, demos.held_out, demos.expert, bounds)
 
         def noisy_rollouts(noises: list[float], stream: Stream) -> list[Transitions]:
             act, rng = (demos.expert or control).act, stream.generator(seed)
@@ -75,8 +75,7 @@ class Evaluation:
             "constant": np.ones(len(mixed)),
             "clone": control.expert_action(mixed.observations).log_prob(mixed.actions),
         }
-        if isinstance(policy, InfersReward):
-            learned = policy.reward(mixed.observations, mixed.actions)
+        if learned := learned_reward(policy, mixed):
             scores["reward"] = learned.mean
             fresh = noisy_rollouts(list(MIXED_NOISES), Stream.GOOD_AND_BAD)
             returns = episode_returns(fresh)
@@ -90,13 +89,25 @@ class Evaluation:
             np.array([len(episode) for episode in episodes]), np.array(episode_returns(episodes))
         )
 
-        if (table := _uncertainty(policy, demos, mixed)) is not None:
+        if bounds is not None and (table := _uncertainty(policy, demos, mixed)) is not None:
             report.tables["uncertainty"] = table
             prefix = "held_out_" if demos.expert is None else ""
             report.metrics[f"{prefix}uncertainty_spearman"] = rank_agreement(
                 table["sd"], table["error"]
             )
         return report
+
+
+def _on_held_out(
+    policy: Policy, held_out: Transitions, expert: Policy | None, bounds: Bounds | None
+) -> Metrics:
+    metrics = reward_mixing(policy, held_out)
+    if bounds is None:
+        return metrics | held_out_choice_metrics(policy, held_out, expert)
+    metrics |= held_out_metrics(policy, held_out, bounds)
+    if isinstance(policy, InfersBestAction):
+        metrics |= best_action_metrics(policy, held_out.observations, expert, bounds)
+    return metrics
 
 
 def _uncertainty(policy: Policy, demos: Demonstrations, mixed: Transitions) -> pd.DataFrame | None:

@@ -17,7 +17,7 @@ def return_metrics(
         roll_out(simulator.make, policy.act, quiet, Stream.RETURN.generator(seed))
     )
     rng = Stream.RANDOM_RETURN.generator(seed)
-    aimless = roll_out(simulator.make, random_actions(simulator.spaces.bounds, rng), quiet, rng)
+    aimless = roll_out(simulator.make, random_actions(simulator.spaces.actions, rng), quiet, rng)
     mean, random = float(np.mean(returns)), float(np.mean(episode_returns(aimless)))
     return {
         "return": mean,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from baselines.contract import InfersReward
+from baselines.contract import Policy, learned_reward
 from experiments.evaluation.statistics import Metrics, rank_agreement
 from experiments.simulation.rollouts import true_rewards
 from qvirl import Transitions
@@ -50,11 +50,12 @@ def align(learned: Prediction, truth: Steps) -> tuple[float, float]:
 
 
 def band_table(
-    policy: InfersReward, rollouts: Mapping[str, Transitions], scale: float, offset: float
+    policy: Policy, rollouts: Mapping[str, Transitions], scale: float, offset: float
 ) -> pd.DataFrame:
     tables = []
     for name, rollout in rollouts.items():
-        learned = policy.reward(rollout.observations, rollout.actions)
+        learned = learned_reward(policy, rollout)
+        assert learned is not None
         mean, low, high = (offset + scale * x for x in (learned.mean, *learned.interval()))
         columns = {"true": true_rewards(rollout), "mean": mean, "low": low, "high": high}
         tables.append(pd.DataFrame({"rollout": name, "step": range(len(rollout)), **columns}))

@@ -7,6 +7,11 @@ from scipy import stats
 Metrics = dict[str, float | None]
 
 
+def prefixed(method: str, metrics: Metrics) -> Metrics:
+    """Names for one of several methods' metrics in a run. `qvirl summary` gives each its row."""
+    return {f"{method}/{name}": value for name, value in metrics.items()}
+
+
 def rank_agreement(scores: Float[ArrayLike, " n"], truth: Float[ArrayLike, " n"]) -> float | None:
     """Spearman's correlation. Equal scores get 0, and an equal truth has no ranking."""
     if len(np.unique(truth)) < 2:

@@ -68,7 +68,7 @@ def _named_files(node: Any, key: str = "") -> Iterator[Path]:
 
 
 def algorithm_name(config: DictConfig) -> str:
-    return (config.method if "method" in config else config.agent).name
+    return (config.get("method") or config.get("agent") or config).name
 
 
 def run_name(*, _root_: DictConfig) -> str:

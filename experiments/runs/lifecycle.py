@@ -99,7 +99,7 @@ def build(node: Any) -> Any:
 
 def format_metrics(metrics: Mapping[str, float | None]) -> str:
     return "\n".join(
-        f"  {name:<32}{value:.4g}" for name, value in metrics.items() if value is not None
+        f"  {name:<31} {value:.4g}" for name, value in metrics.items() if value is not None
     )
 
 

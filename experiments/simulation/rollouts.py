@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -22,7 +23,11 @@ def roll_out(
     rng: np.random.Generator,
     max_steps: int | None = None,
 ) -> list[Transitions]:
-    """One episode for each noise: the sd of Gaussian action noise, in half-widths of the bounds."""
+    """One episode for each noise.
+
+    That is the sd of Gaussian action noise in half-widths of the bounds, or for discrete actions
+    the chance of a uniformly random one.
+    """
     plans = list(zip(noises, rng.spawn(len(noises)), strict=True))
     episodes: list[Transitions] = []
     with ExitStack() as stack:
@@ -40,10 +45,12 @@ def roll_out(
     return episodes
 
 
-def random_actions(space_bounds: tuple[np.ndarray, np.ndarray], rng: np.random.Generator) -> Act:
-    """Uniform between the bounds, or standard normal where there are none."""
-    space = gym.spaces.Box(*space_bounds, dtype=space_bounds[0].dtype.type, seed=rng)
-    return lambda observations: np.stack([space.sample() for _ in observations])
+def random_actions(space: gym.spaces.Box | gym.spaces.Discrete, rng: np.random.Generator) -> Act:
+    """Uniform, or standard normal where there are no bounds."""
+    if isinstance(space, gym.spaces.Discrete):
+        return lambda observations: rng.integers(space.n, size=len(observations))
+    seeded = gym.spaces.Box(space.low, space.high, dtype=space.low.dtype.type, seed=rng)
+    return lambda observations: np.stack([seeded.sample() for _ in observations])
 
 
 def episode_returns(episodes: Sequence[Transitions]) -> list[float]:
@@ -55,21 +62,29 @@ def true_rewards(transitions: Transitions) -> Float[np.ndarray, " n"]:
     return transitions.rewards
 
 
+def _with_noise(
+    action: np.ndarray, space: gym.Space, noise: float, rng: np.random.Generator
+) -> Any:
+    if isinstance(space, gym.spaces.Discrete):
+        return int(rng.integers(space.n) if rng.random() < noise else action)
+    assert isinstance(space, gym.spaces.Box)
+    half_width = (space.high - space.low) / 2
+    sd = noise * np.where(np.isfinite(half_width), half_width, 1)
+    noisy = action + sd * rng.standard_normal(len(action))
+    return np.clip(noisy, space.low, space.high).astype(space.dtype)
+
+
 class _Episode:
     def __init__(
         self, env: gym.Env, noise: float, rng: np.random.Generator, max_steps: int | None
     ) -> None:
-        assert isinstance(env.action_space, gym.spaces.Box)
-        self._env, self._space, self._rng, self._max_steps = env, env.action_space, rng, max_steps
-        half_width = (self._space.high - self._space.low) / 2
-        self._noise_sd = noise * np.where(np.isfinite(half_width), half_width, 1)
+        self._env, self._noise, self._rng, self._max_steps = env, noise, rng, max_steps
         self._steps: list[tuple] = []
         self.observation, _ = env.reset(seed=int(rng.integers(2**31)))
         self.over = False
 
     def step(self, intended: Float[np.ndarray, " act"]) -> None:
-        noisy = intended + self._noise_sd * self._rng.standard_normal(len(intended))
-        action = np.clip(noisy, self._space.low, self._space.high).astype(self._space.dtype)
+        action = _with_noise(intended, self._env.action_space, self._noise, self._rng)
         successor, reward, terminated, truncated, _ = self._env.step(action)
         truncated = truncated or len(self._steps) + 1 == self._max_steps
         self._steps.append((self.observation, action, successor, terminated, truncated, reward))

@@ -1,4 +1,4 @@
-"""A Gymnasium task with continuous actions."""
+"""A Gymnasium task with continuous or discrete actions."""
 
 import functools
 import logging
@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl import InputError, Transitions
+from qvirl.discrete_actions import as_indices
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +22,25 @@ DEFAULT_TIME_LIMIT = 1000
 
 @dataclass(frozen=True)
 class Spaces:
+    """Continuous actions have `bounds`, and discrete ones an `action_count`."""
+
     observation_dim: int
-    bounds: tuple[Float[np.ndarray, " act"], Float[np.ndarray, " act"]]
+    actions: gym.spaces.Box | gym.spaces.Discrete
     time_limit: int
+
+    @property
+    def bounds(self) -> tuple[Float[np.ndarray, " act"], Float[np.ndarray, " act"]] | None:
+        space = self.actions
+        return (space.low, space.high) if isinstance(space, gym.spaces.Box) else None
+
+    @property
+    def action_count(self) -> int | None:
+        return int(self.actions.n) if isinstance(self.actions, gym.spaces.Discrete) else None
+
+    @property
+    def action_dim(self) -> int:
+        """The number of columns in which an action is recorded."""
+        return math.prod(self.actions.shape or ())
 
 
 @dataclass(frozen=True)
@@ -39,8 +56,12 @@ class Simulator:
         except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
             raise InputError(f"cannot make the environment {self.id}: {error}") from error
         space = env.action_space
-        if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
-            raise InputError(f"{self.id} needs a vector of continuous actions, but has {space}")
+        vector = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
+        if not (vector or (isinstance(space, gym.spaces.Discrete) and space.start == 0)):
+            raise InputError(
+                f"{self.id} needs a vector of continuous actions, or discrete ones numbered from "
+                f"0, but has {space}"
+            )
         if env.spec is None or env.spec.max_episode_steps is None:
             env = gym.wrappers.TimeLimit(env, DEFAULT_TIME_LIMIT)
         return gym.wrappers.FlattenObservation(env)
@@ -49,16 +70,18 @@ class Simulator:
     def spaces(self) -> Spaces:
         env = self.make()
         env.close()
-        assert isinstance(env.action_space, gym.spaces.Box)
+        assert isinstance(env.action_space, gym.spaces.Box | gym.spaces.Discrete)
         return Spaces(
             observation_dim=gym.spaces.flatdim(env.observation_space),
-            bounds=(env.action_space.low, env.action_space.high),
+            actions=env.action_space,
             time_limit=getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT,
         )
 
     def require_match(self, transitions: Transitions, name: str) -> None:
         spaces = self.spaces
-        transitions.require_sizes(name, spaces.observation_dim, len(spaces.bounds[0]), self.id)
+        transitions.require_sizes(name, spaces.observation_dim, spaces.action_dim, self.id)
+        if spaces.action_count is not None:
+            as_indices(f"the actions in {name}", transitions.actions, spaces.action_count)
 
 
 class RewardlessFactory:
@@ -79,7 +102,7 @@ class _HiddenReward(gym.Wrapper):
         super().__init__(factory.simulator.make())
         self._factory = factory
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, _ = self.env.step(action)
         self._factory.steps += 1
         return observation, math.nan, terminated, truncated, {}

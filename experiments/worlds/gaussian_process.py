@@ -98,8 +98,7 @@ def gp_world(seed: int, episodes: int) -> World:
         prior=GPPrior(PRIOR_MEAN, RBFKernel(PRIOR_SCALE, LENGTHS)),
         demos=dynamics.demonstrate(expert, episodes, rng),
         aux=aux,
-        test_observations=observations,
-        test_actions=test_actions,
+        test_steps=dynamics.take(observations, test_actions),
         true_reward=solution.reward(observations, test_actions),
         true_best_action=actions[[solution.q_values(state).argmax() for state in observations]],
     )

@@ -79,8 +79,7 @@ def lq_world(seed: int, episodes: int) -> World:
         prior=GPPrior(PRIOR_MEAN, LinearKernel(PRIOR_SCALE)),
         demos=demos,
         aux=aux,
-        test_observations=observations,
-        test_actions=actions,
+        test_steps=dynamics.take(observations, actions),
         true_reward=known + z @ theta,
         true_best_action=regulator.best_action(observations, theta),
         exact=ExactPosterior(

@@ -1,34 +1,46 @@
-"""QVIRL's posterior against a world's known answer."""
+"""A posterior against a world's known answer."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
+from baselines.contract import learned_reward
+from experiments.evaluation.choices import best_choice_metrics
+from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics, coverage
 from experiments.worlds.world import World
 from qvirl import fit_qvirl
+from qvirl.discrete_actions import with_one_hot_actions
 from qvirl.progress import silent
 
 
-def fit_and_score(world: World, **settings: Any) -> Metrics:
+def fit_and_score(world: World, fit: Callable[..., Any] = fit_qvirl, **settings: Any) -> Metrics:
+    known = {name: getattr(world, name) for name in ("prior", "beta", "gamma", "action_count")}
+    return score(world, fit(world.demos, world.aux, **known, progress=silent, **settings))
+
+
+def score(world: World, posterior: Any) -> Metrics:
     """Gain is in nats a point over the prior. Errors are medians, in the exact posterior's sds."""
-    known: dict[str, Any] = {"prior": world.prior, "beta": world.beta, "gamma": world.gamma}
-    posterior = fit_qvirl(world.demos, world.aux, **known, progress=silent, **settings)
-    observations, actions = world.test_observations, world.test_actions
-    reward, best = posterior.reward(observations, actions), posterior.best_action(observations)
-    z = np.hstack([observations, actions])
-    prior_mean = world.prior.mean_at(z, observations.shape[1])
+    steps, count = world.test_steps, world.action_count
+    reward, best = learned_reward(posterior, steps), posterior.best_action(steps.observations)
+    assert reward is not None
+    z = (steps if count is None else with_one_hot_actions(steps, count)).inputs
+    prior_mean = world.prior.mean_at(z, steps.observation_dim)
     prior_sd = np.sqrt(world.prior.variance_at(z))
     log_density = stats.norm.logpdf(world.true_reward, reward.mean, reward.sd)
     metrics = {
         "reward_coverage": coverage(reward.interval(), world.true_reward),
-        "best_action_coverage": coverage(best.interval(), world.true_best_action),
         "gain": np.mean(log_density - stats.norm.logpdf(world.true_reward, prior_mean, prior_sd)),
-        "best_action_sd": np.sqrt(best.variance.mean()),
         "largest_mean_shift_from_prior": np.max(np.abs(reward.mean - prior_mean) / prior_sd),
         "largest_sd_change_from_prior": np.max(np.abs(reward.sd / prior_sd - 1)),
     }
+    if count is None:
+        metrics["best_action_coverage"] = coverage(best.interval(), world.true_best_action)
+        metrics["best_action_sd"] = np.sqrt(best.variance.mean())
+    else:
+        metrics |= best_choice_metrics(best, world.true_best_action)
     if (exact := world.exact) is not None:
         for name, ours, mean, sd in [
             ("reward", reward, exact.reward_mean, exact.reward_sd),
@@ -36,4 +48,4 @@ def fit_and_score(world: World, **settings: Any) -> Metrics:
         ]:
             metrics[f"{name}_mean_error"] = np.median(np.abs(ours.mean - mean) / sd)
             metrics[f"{name}_sd_ratio"] = np.median(ours.sd / sd)
-    return metrics
+    return metrics | reward_mixing(posterior, steps)

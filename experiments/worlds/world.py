@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from qvirl import GPPrior, QuadraticMean, Transitions
 
@@ -32,13 +32,13 @@ class World:
     prior: GPPrior
     demos: Transitions
     aux: Transitions
-    test_observations: Plane
-    test_actions: Plane
+    test_steps: Transitions
     true_reward: Float[np.ndarray, " n"]
-    true_best_action: Plane
+    true_best_action: Plane | Int[np.ndarray, " n"]
     exact: ExactPosterior | None = None
     beta: float = BETA
     gamma: float = GAMMA
+    action_count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,28 +46,30 @@ class Dynamics:
     """s' = A s + B a."""
 
     A: Float[np.ndarray, "2 2"]
-    B: Float[np.ndarray, "2 2"]
+    B: Float[np.ndarray, "2 act"]
 
     def step(self, states: Plane, actions: Plane) -> Plane:
         return states @ self.A.T + actions @ self.B.T
+
+    def take(self, states: Plane, actions: Plane) -> Transitions:
+        return Transitions(states, actions, self.step(states, actions))
 
     def demonstrate(
         self, expert: Callable[[Plane], Plane], episodes: int, rng: np.random.Generator
     ) -> Transitions:
         """Episodes start in the left half-plane, so that much of the space goes unseen."""
         if episodes == 0:
-            return Transitions(*[np.empty((0, 2))] * 3)
+            return self.take(np.empty((0, 2)), np.empty((0, self.B.shape[1])))
         states = [rng.uniform([-2, -2], [0, 2], (episodes, 2))]
         actions = []
         for _ in range(EPISODE_LENGTH):
             actions.append(expert(states[-1]))
             states.append(self.step(states[-1], actions[-1]))
         columns = states[:-1], actions, states[1:]
-        return Transitions(*(np.stack(column, axis=1).reshape(-1, 2) for column in columns))
+        return Transitions(*(np.concatenate(np.stack(column, axis=1)) for column in columns))
 
     def explore(self, rng: np.random.Generator, count: int = 400) -> Transitions:
-        states, actions = rng.uniform(-2.2, 2.2, (count, 2)), rng.normal(0, 0.7, (count, 2))
-        return Transitions(states, actions, self.step(states, actions))
+        return self.take(rng.uniform(-2.2, 2.2, (count, 2)), rng.normal(0, 0.7, (count, 2)))
 
 
 def draw_test_points(rng: np.random.Generator, count: int = 400) -> tuple[Plane, Plane]:

@@ -1,31 +1,25 @@
 """A cloned policy whose weight decay and error bars both come from cross-validation."""
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import equinox as eqx
-import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
+from scipy import stats
 
 from qvirl.cloning.novelty import choose_anchors, novelty
-from qvirl.cloning.regression import Cloning, fit_policy, predict, uncensored
+from qvirl.cloning.regression import Cloning, predict, uncensored
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
-from qvirl.errors import InputError
+from qvirl.cloning.validation import CrossValidation, Locations
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
 from qvirl.progress import Progress
 from qvirl.storage import storable
 from qvirl.transitions import Transitions
 
-FEWEST_DEMONSTRATIONS = 5
-LARGEST_HELD_OUT_SHARE = 0.4
 PEERS = 5
+TOLERATED_ERROR_RATIO = 1.05
 PEERS_PER_FOLD = 2
-
-Rows = Bool[np.ndarray, " n"]
-Locations = Float[np.ndarray, "n act"]
 
 
 @storable("clone")
@@ -42,6 +36,16 @@ class Clone(eqx.Module):
     def location(self, states: Float[np.ndarray, "n obs"]) -> Locations:
         return np.asarray(predict(self.policy, Form(self.form), states))
 
+    def contradicts(self, locations: Locations, actions: Float[np.ndarray, "n act"]) -> bool:
+        """Whether `locations` fit the demonstrations clearly worse than the folds did blind."""
+        z = (locations - actions) / np.sqrt(self.errors.noise + self.errors.typical_misfit)
+        free = z[Form(self.form).censored_side(actions) == 0]
+        if free.size == 0:
+            return False
+        # The median of n half-normal draws has a relative sd of 1.17 / sqrt(n).
+        ratio = np.median(np.abs(free)) / stats.norm.ppf(0.75)
+        return bool(ratio > TOLERATED_ERROR_RATIO + 2 * 1.17 / np.sqrt(free.size))
+
     def misfit(self, states: Float[np.ndarray, "n obs"], location: Locations) -> Locations:
         """The variance of the expert's noise-free action about `location`."""
         peers = np.stack([predict(peer, Form(self.form), states) for peer in self.peers])
@@ -57,57 +61,23 @@ def fit_clone(
     key: PRNGKeyArray,
     progress: Progress,
 ) -> Clone:
-    if len(demos) < FEWEST_DEMONSTRATIONS:
-        raise InputError(
-            f"cloning needs at least {FEWEST_DEMONSTRATIONS} transitions, got {len(demos)}"
-        )
+    validation = CrossValidation(demos, features, form, settings, key)
     states, sides = demos.observations, form.censored_side(demos.actions)
-    folds = assign_folds(demos, settings.folds)
-    held_out = [folds == fold for fold in np.unique(folds)]
-    rounds, most_rounds = count(1), len(settings.decays) + PEERS_PER_FOLD + 1
+    rounds, most_rounds = count(1), len(settings.decays) + 1
 
-    def fit_all(decay: float, plans: Iterable[tuple[Rows, int]]) -> list[Regressor]:
-        def fit(plan: tuple[Rows, int]) -> Regressor:
-            rows, attempt_key = np.flatnonzero(plan[0]), jax.random.fold_in(key, plan[1])
-            return fit_policy(demos, rows, decay, features, form, settings, attempt_key)
-
-        # One small network keeps only one core busy.
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(fit, plans))
-
-    def cross_predict(decay: float, attempt: int) -> tuple[float, Locations]:
-        """Each action as predicted by a policy that never saw it, after their mean error."""
-        locations = np.empty(demos.actions.shape)
-        policies = fit_all(decay, [(~unseen, attempt) for unseen in held_out])
-        for unseen, policy in zip(held_out, policies, strict=True):
-            locations[unseen] = np.asarray(predict(policy, form, states))[unseen]
+    def mean_error(locations: Locations) -> float:
         error = float(np.abs(uncensored(locations - demos.actions, sides)).mean())
         progress("cloning", next(rounds), most_rounds, {"held_out_error": error})
-        return error, locations
+        return error
 
-    # The error is close to unimodal in the decay, so the search stops once it rises.
-    least_error = np.inf
-    for candidate in sorted(settings.decays):
-        error, locations = cross_predict(candidate, attempt=0)
-        if error > 1.01 * least_error:
-            break
-        if error < least_error:
-            least_error, decay, first = error, candidate, locations
-
-    others = [cross_predict(decay, attempt)[1] for attempt in range(1, 1 + PEERS_PER_FOLD)]
+    decay, first = validation.choose_decay(mean_error)
+    others = [validation.predict_held_out(decay, 1 + peer) for peer in range(PEERS_PER_FOLD)]
     novelties = np.empty(len(demos))
-    for unseen in held_out:
+    for unseen in validation.held_out:
         novelties[unseen] = novelty(states[unseen], choose_anchors(states[~unseen]))
     symptoms = Symptoms(novelties, ((np.stack(others) - first) ** 2).mean(0))
     errors = fit_error_model(first - demos.actions, sides, symptoms)
 
-    policy, *peers = fit_all(decay, [(folds >= 0, attempt) for attempt in range(1 + PEERS)])
-    progress("cloning", most_rounds, most_rounds, {"held_out_error": least_error})
+    policy, *peers = validation.fit_to_all(decay, attempts=1 + PEERS)
+    progress("cloning", most_rounds, most_rounds, {})
     return Clone(policy, tuple(peers), choose_anchors(states), errors, decay, form.value)
-
-
-def assign_folds(demos: Transitions, folds: int) -> Int[np.ndarray, " n"]:
-    """Deal out whole episodes if there are enough, since new episodes are what is predicted."""
-    episodes = demos.episode_numbers()
-    enough = np.bincount(episodes).max() <= LARGEST_HELD_OUT_SHARE * len(demos)
-    return (episodes if enough else np.arange(len(demos))) % folds

@@ -19,7 +19,7 @@ from qvirl.transitions import Transitions
 
 @dataclass(frozen=True)
 class Cloning:
-    """Settings. `decays` weigh the squared weights against the summed squared error."""
+    """Settings. `decays` weigh the squared weights against the summed error."""
 
     steps: int = 6000
     batch_size: int = 128
@@ -68,5 +68,9 @@ def _loss(
     policy: Regressor, data: tuple[Form, Array, Array, Array, Scalar], rows: Int[Array, " batch"]
 ) -> Scalar:
     form, states, actions, sides, decay = data
-    residuals = uncensored(form.location(policy(states[rows])) - actions[rows], sides[rows])
-    return (jnp.sum(residuals**2, axis=1).mean() + decay * policy.network.squared_weights()) / 2
+    locations = form.location(policy(states[rows]))
+    if form is Form.DISCRETE:
+        deviances = -2 * jax.nn.log_softmax(locations) * actions[rows]
+    else:
+        deviances = uncensored(locations - actions[rows], sides[rows]) ** 2
+    return (jnp.sum(deviances, axis=1).mean() + decay * policy.network.squared_weights()) / 2

@@ -12,15 +12,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.scipy.linalg import solve_triangular
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from qvirl.arrays import to_device
+from qvirl.engines.laplace import fit_laplace
 from qvirl.errors import require_choice, require_count, require_positive
 from qvirl.model.density import Density, WeightPrior
 from qvirl.model.linear_q import Weights
 from qvirl.optimise import minimise
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.weights import GaussianWeights, WeightPosterior
 from qvirl.progress import Progress
+from qvirl.randomness import numpy_generator
 
 # Under `max_mean` the start is nearly optimal already.
 DEFAULT_STEPS = {"moments": 500, "max_mean": 60}
@@ -79,7 +81,7 @@ class Objective(eqx.Module):
         next_actions = None
         if self.state_value == "max_mean":
             mean = jax.lax.stop_gradient(self.start_mean + self.start_scale @ correction.mean)
-            next_actions = jax.vmap(lambda q: q.peak)(self.density.prior.next_q(mean))
+            next_actions = self.density.prior.next_peaks(mean)
         log_p = jax.vmap(lambda weights: self.density(weights, next_actions))(draws)
 
         # With q's own parameters held fixed in log q, the gradient has no noise once q is exact.
@@ -87,6 +89,16 @@ class Objective(eqx.Module):
         recovered = solve_triangular(fixed_factor, (whitened - fixed_mean).T, lower=True)
         log_q = -jnp.sum(recovered**2, axis=0) / 2 - jnp.log(jnp.diag(fixed_factor)).sum()
         return jnp.mean(log_p - log_q)
+
+
+def fit_gaussian(
+    density: Density, settings: Elbo, key: PRNGKeyArray, progress: Progress
+) -> WeightPosterior:
+    rng = numpy_generator(key)
+    gaussian, gain = maximise_elbo(density, fit_laplace(density, progress), settings, rng, progress)
+    averaged = gain > 0 and settings.state_value == "moments"
+    rewards = whitened_rewards(density.prior, gaussian, rng, sampled=averaged)
+    return WeightPosterior(gaussian, rewards, {"elbo_gain": gain})
 
 
 def maximise_elbo(

@@ -10,7 +10,7 @@ from scipy import linalg
 from qvirl.errors import require_finite
 from qvirl.model.density import Density
 from qvirl.model.linear_q import Weights
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.weights import GaussianWeights
 from qvirl.progress import Progress
 
 MAX_STEPS = 20

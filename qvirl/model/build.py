@@ -1,13 +1,14 @@
 """From a problem to the model that an engine works on: clone, fit the mode, fix the features."""
 
+import logging
 from dataclasses import dataclass, field
 
+import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from qvirl.arrays import to_device
-from qvirl.cloning.clone import FEWEST_DEMONSTRATIONS, Clone, fit_clone
 from qvirl.cloning.regression import Cloning
 from qvirl.errors import InputError, require_count, require_positive
 from qvirl.features import Features
@@ -18,15 +19,16 @@ from qvirl.model.landmarks import Landmarks
 from qvirl.model.linear_q import QBasis
 from qvirl.model.mode import Hyperparameters, fit_mode
 from qvirl.model.problem import Problem
-from qvirl.model.q_network import QNetwork
+from qvirl.model.q_network import AnyQNetwork
+from qvirl.model.start import Start, discrete_start, quadratic_start
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
 
+log = logging.getLogger(__name__)
+
 LARGEST_EVALUATION_SET = 8000
-# Assumed of the expert's actions, in model units, when there are too few to hold any out.
-UNVALIDATED_VARIANCE = 0.1
-# Without it, the landmarks chase an exact expert's last residuals and swing wide between states.
-LANDMARK_DECAY = 0.015
+BETA_ATTEMPTS = 3
+BETA_STEP = 8.0
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,10 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class Model:
-    """`clone` is missing where there were too few demonstrations to hold any out."""
-
     problem: Problem
+    start: Start
     basis: QBasis
     density: Density
-    clone: Clone | None
     nugget: float
 
 
@@ -60,52 +60,42 @@ def build_model(
     problem: Problem,
     beta: float | None,
     features: Features,
-    form: Form,
     settings: ModelSettings,
     key: PRNGKeyArray,
     progress: Progress,
 ) -> Model:
     policy_key, value_key, batch_key = jax.random.split(key, 3)
     demos = problem.demos
-    if len(demos) >= FEWEST_DEMONSTRATIONS:
-        clone = fit_clone(demos, features, form, settings.cloning, policy_key, progress)
-        policy, decay, misfit = clone.policy, clone.decay, clone.errors.typical_misfit
-        variance = clone.errors.noise + misfit
-    else:
-        clone = None
-        policy = features.init(policy_key, demos.observation_dim, demos.action_dim)
-        decay, misfit = 0.0, np.zeros(demos.action_dim)
-        variance = np.full(demos.action_dim, UNVALIDATED_VARIANCE)
-
-    # The data fix only beta P. Given no beta, P takes the size that the prior expects.
-    typical_variance = np.exp(np.log(variance).mean())
-    if beta is None:
-        model_beta = 1 / (typical_variance * problem.expected_curvature())
-    else:
-        model_beta = beta * problem.reward_unit
-    hyperparameters = Hyperparameters(
-        beta=to_device(model_beta),
-        misfit=to_device(misfit),
-        policy_precision=to_device(decay / typical_variance),
-        value_precision=to_device(features.value_decay),
-        least_nugget=to_device(features.nugget * problem.evaluation_set.prior.variance),
-    )
+    begin = discrete_start if problem.form is Form.DISCRETE else quadratic_start
+    model_beta = None if beta is None else beta * problem.reward_unit
     value = features.init(value_key, demos.observation_dim, 1)
-    network = QNetwork.init(policy, value, 1 / (model_beta * variance), form)
-    mode = fit_mode(
-        problem,
-        network,
-        hyperparameters,
-        float(np.sqrt(typical_variance)),
-        settings.steps,
-        settings.learning_rate,
-        numpy_generator(batch_key),
-        progress,
-    )
+    start = begin(problem, model_beta, value, features, settings.cloning, policy_key, progress)
+    for attempts_left in reversed(range(BETA_ATTEMPTS if beta is None else 1)):
+        hyperparameters = _hyperparameters(problem, start, features)
+        mode = fit_mode(
+            problem,
+            start.network,
+            hyperparameters,
+            start.policy_rate_factor,
+            settings.steps,
+            settings.learning_rate,
+            numpy_generator(batch_key),
+            progress,
+        )
+        # A Q that is too sharp implies rewards that the prior rejects, and it bends the policy.
+        locations = np.asarray(_locations(mode.network, demos.observations))
+        if start.clone is None or not start.clone.contradicts(locations, demos.actions):
+            break
+        if attempts_left:
+            start = start.with_beta_times(BETA_STEP)
+    else:
+        log.warning(
+            "The prior pulls the policy away from the demonstrations at beta %.3g. A larger beta, "
+            "or a prior with a larger scale or shorter lengths, would let it fit them",
+            start.beta / problem.reward_unit,
+        )
     landmarks = Landmarks.spread_over(problem.evaluation_set.states, features.landmarks)
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
-    landmark_decay = 0.0 if clone is None else LANDMARK_DECAY
-    decays = basis.decay(decay / typical_variance, landmark_decay / typical_variance)
     density = Density(
         Likelihood(
             basis(demos.observations),
@@ -113,10 +103,25 @@ def build_model(
             hyperparameters.beta,
             hyperparameters.misfit,
         ),
-        to_device(decays),
+        to_device(basis.decay(start.policy_precision, start.landmark_precision)),
         _weight_prior(problem.evaluation_set, basis, features.weight_precision, nugget),
     )
-    return Model(problem, basis, density, clone, nugget)
+    return Model(problem, start, basis, density, nugget)
+
+
+@eqx.filter_jit
+def _locations(network: AnyQNetwork, states: Float[np.ndarray, "n obs"]) -> Float[Array, "n act"]:
+    return network.locations(states)
+
+
+def _hyperparameters(problem: Problem, start: Start, features: Features) -> Hyperparameters:
+    return Hyperparameters(
+        beta=to_device(start.beta),
+        misfit=to_device(start.misfit),
+        policy_precision=to_device(start.policy_precision),
+        value_precision=to_device(features.value_decay),
+        least_nugget=to_device(features.nugget * problem.evaluation_set.prior.variance),
+    )
 
 
 def _weight_prior(chosen: EvaluationSet, basis: QBasis, vague: float, nugget: float) -> WeightPrior:

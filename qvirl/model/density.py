@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
+from qvirl.model.family import QFamily, action_values, implied_reward, log_likelihoods
 from qvirl.model.linear_q import LinearQ, Weights
-from qvirl.model.quadratic import QuadraticQ, action_values, implied_reward, log_likelihoods
 
 CHUNK = 2048
 
@@ -38,7 +38,7 @@ class Likelihood(eqx.Module):
 
     @eqx.filter_jit
     def _hessians(self, weights: Weights) -> Float[Array, "n outputs outputs"]:
-        def term(perturbation: Array, q: QuadraticQ, action: Array) -> Scalar:
+        def term(perturbation: Array, q: QFamily, action: Array) -> Scalar:
             return q.perturb(perturbation).log_likelihood(action, self.beta, self.misfit)
 
         return jax.vmap(jax.hessian(term))(self.q.perturbations(weights), self.q.base, self.actions)
@@ -85,6 +85,9 @@ class WeightPrior(eqx.Module):
             successors.value if next_actions is None else action_values(successors, next_actions)
         )
         return implied_reward(action_values(self.q(weights), self.actions), values, self.discounts)
+
+    def next_peaks(self, weights: Weights) -> Float[Array, "m act"]:
+        return jax.vmap(lambda q: q.peak)(self.next_q(weights))
 
     def whitened(
         self, weights: Weights, next_actions: Float[Array, "m act"] | None = None

@@ -1,8 +1,11 @@
 """The random part of Q, which is linear in its weights once the networks are fitted.
 
-Each state's Q is perturbed by c (a lift), g (a shift of mu) and d (a bend of P). The weights are
-laid out as those of c, then of g one action dimension after another, then d itself.
+Each state's Q is perturbed by c (a lift), g (a shift of mu, or of contrasts between actions) and d
+(a bend of P, if there is one). The weights are laid out as those of c, then of g one action
+dimension after another, then d itself.
 """
+
+from typing import Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
@@ -10,52 +13,53 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from qvirl.forms import Form
+from qvirl.model.family import QFamily
 from qvirl.model.landmarks import Landmarks
-from qvirl.model.q_network import QNetwork
-from qvirl.model.quadratic import QuadraticQ
+from qvirl.model.q_network import AnyQNetwork
 from qvirl.storage import storable
 
 Weights = Float[Array, " weights"]
+Q = TypeVar("Q", bound=QFamily)
 
 LANDMARK_SHIFT_PRECISION = 0.01
 BEND_PRECISION = 16.0
 
 
-class LinearQ(eqx.Module):
+class LinearQ(eqx.Module, Generic[Q]):
     """Q-functions at n states, as a function of the weights."""
 
-    base: QuadraticQ
+    base: Q
     lift_features: Float[Array, "n lift_features"]
     shift_features: Float[Array, "n shift_features"]
-    shift_gains: Float[Array, "n act"]
+    shift_gains: Float[Array, "n shifts"]
+    bend_count: int = eqx.field(static=True)
 
     @property
-    def action_dim(self) -> int:
+    def shift_count(self) -> int:
         return self.shift_gains.shape[1]
 
-    def __call__(self, weights: Weights) -> QuadraticQ:
+    def __call__(self, weights: Weights) -> Q:
         return self.perturbed(self.perturbations(weights))
 
-    def perturbed(self, perturbations: Float[Array, "n outputs"]) -> QuadraticQ:
+    def perturbed(self, perturbations: Float[Array, "n outputs"]) -> Q:
         return jax.vmap(lambda q, p: q.perturb(p))(self.base, perturbations)
 
     def perturbations(self, weights: Weights) -> Float[Array, "n outputs"]:
-        ends = self.lift_features.shape[1], len(weights) - self.action_dim
+        ends = self.lift_features.shape[1], len(weights) - self.bend_count
         lift, shift, bend = jnp.split(weights, ends)
         lifts = self.lift_features @ lift[:, None]
-        shifts = self.shift_gains * (self.shift_features @ shift.reshape(self.action_dim, -1).T)
-        return jnp.hstack([lifts, shifts, jnp.broadcast_to(bend, shifts.shape)])
+        shifts = self.shift_gains * (self.shift_features @ shift.reshape(self.shift_count, -1).T)
+        return jnp.hstack([lifts, shifts, jnp.broadcast_to(bend, (len(lifts), len(bend)))])
 
     def feature_blocks(self) -> list[Float[Array, "n _"]]:
         """Each output's features, in the order of the weights."""
         shifts = [gain[:, None] * self.shift_features for gain in self.shift_gains.T]
-        bends = [jnp.ones_like(self.lift_features[:, :1])] * self.action_dim
+        bends = [jnp.ones_like(self.lift_features[:, :1])] * self.bend_count
         return [self.lift_features, *shifts, *bends]
 
     def shift_weights(self) -> Int[np.ndarray, "act shift_features"]:
         """Where the weights of each action dimension's shift lie."""
-        shape = self.action_dim, self.shift_features.shape[1]
+        shape = self.shift_count, self.shift_features.shape[1]
         return self.lift_features.shape[1] + np.arange(np.prod(shape)).reshape(shape)
 
     def pull_back(self, slopes: Float[Array, "n outputs"]) -> Float[Array, "n weights"]:
@@ -68,19 +72,17 @@ class LinearQ(eqx.Module):
 class QBasis(eqx.Module):
     """The fitted Q, and the features along which it can vary."""
 
-    network: QNetwork
+    network: AnyQNetwork
     landmarks: Landmarks
 
     @eqx.filter_jit
-    def __call__(self, states: Float[ArrayLike, "n obs"]) -> LinearQ:
+    def __call__(self, states: Float[ArrayLike, "n obs"]) -> LinearQ[Any]:
         states = jnp.asarray(states)
         network, local = self.network, self.landmarks(states)
         lift = jnp.hstack([network.value.features(states), local])
         shift = jnp.hstack([network.policy.features(states), local])
-        # Through tanh's slope, a shift's weights add to the policy's last layer in either form.
-        outputs = network.policy(states)
-        _, gains = jax.jvp(Form(network.form).location, (outputs,), (jnp.ones_like(outputs),))
-        return LinearQ(network(states), lift, shift, gains)
+        gains = network.shift_gains(states)
+        return LinearQ(network(states), lift, shift, gains, network.bend_count)
 
     def vague_prior(
         self, precision: float
@@ -103,8 +105,6 @@ class QBasis(eqx.Module):
     ) -> Float[np.ndarray, " weights"]:
         network, extra = self.network, 1 + len(self.landmarks.centres)
         lifts = np.broadcast_to(lift, len(network.value.last_layer) + extra)
-        shifts = np.broadcast_to(
-            shift, (len(network.policy.last_layer) + extra, network.action_dim)
-        )
-        bends = np.full(network.action_dim, bend)
+        shifts = np.broadcast_to(shift, np.add(network.policy.last_layer.shape, (extra, 0)))
+        bends = np.full(network.bend_count, bend)
         return np.concatenate([lifts, shifts.T.ravel(), bends]).astype(np.float32)

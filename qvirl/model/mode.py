@@ -10,15 +10,13 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from qvirl.arrays import to_device
 from qvirl.model.evaluation_set import EvaluationSet
+from qvirl.model.family import action_values, implied_reward, log_likelihoods
 from qvirl.model.problem import Problem
-from qvirl.model.q_network import QNetwork
-from qvirl.model.quadratic import action_values, implied_reward, log_likelihoods
+from qvirl.model.q_network import AnyQNetwork
 from qvirl.optimise import minimise
 from qvirl.progress import Progress
 
 BATCH_SIZE = 256
-# A policy that errs by less than this takes smaller steps in proportion, lest they wreck it.
-COARSE_POLICY_ERROR = 0.4
 
 
 class Hyperparameters(NamedTuple):
@@ -34,7 +32,7 @@ class Hyperparameters(NamedTuple):
 class Mode(eqx.Module):
     """The networks, and the nugget, which grows to absorb what they cannot explain."""
 
-    network: QNetwork
+    network: AnyQNetwork
     log_extra_nugget: Scalar
 
     def nugget(self, hyperparameters: Hyperparameters) -> Scalar:
@@ -51,9 +49,9 @@ class _Data(NamedTuple):
 
 def fit_mode(
     problem: Problem,
-    network: QNetwork,
+    network: AnyQNetwork,
     hyperparameters: Hyperparameters,
-    policy_error: float,
+    policy_rate_factor: float,
     steps: int,
     learning_rate: float,
     rng: np.random.Generator,
@@ -74,16 +72,17 @@ def fit_mode(
         jnp.float32(-0.5),
     )
     ones = jax.tree.map(lambda _: 1.0, start)
-    gentleness = min(policy_error / COARSE_POLICY_ERROR, 1.0)
     factors = eqx.tree_at(
-        lambda mode: jax.tree.leaves(mode.network.policy), ones, replace_fn=lambda _: gentleness
+        lambda mode: jax.tree.leaves(mode.network.policy),
+        ones,
+        replace_fn=lambda _: policy_rate_factor,
     )
     return minimise(
         _loss, start, data, batches, learning_rate, "mode", progress, rate_factors=factors
     )
 
 
-def _with_prior_values(network: QNetwork, chosen: EvaluationSet, ridge: float) -> QNetwork:
+def _with_prior_values(network: AnyQNetwork, chosen: EvaluationSet, ridge: float) -> AnyQNetwork:
     """Solve for the last layer of V that comes closest to implying the prior's mean.
 
     Values can be many times the size of rewards, which is too far for Adam's small steps.
@@ -99,7 +98,7 @@ def _with_prior_values(network: QNetwork, chosen: EvaluationSet, ridge: float) -
 
 @eqx.filter_jit
 def _value_regression(
-    network: QNetwork, chosen: EvaluationSet
+    network: AnyQNetwork, chosen: EvaluationSet
 ) -> tuple[Float[Array, "m features"], Float[Array, " m"]]:
     """The implied reward is `design @ last layer + advantage`."""
     states, next_states = jnp.asarray(chosen.states), jnp.asarray(chosen.next_states)
@@ -116,13 +115,10 @@ def _loss(mode: Mode, data: _Data, batch: Int[Array, " 1+rows"]) -> Scalar:
     batch_terms = log_likelihoods(demo_qs, data.demo_actions[rows], hyper.beta, hyper.misfit)
     q_values = action_values(network(chosen.states), chosen.actions)
     rewards = implied_reward(q_values, network(chosen.next_states).value, chosen.discounts)
-    policy_weights = network.policy.network.squared_weights() + jnp.sum(
-        network.curvature_weights**2
-    )
     log_density = (
         batch_terms.sum() * len(data.demo_states) / max(len(rows), 1)
         + chosen.prior.log_density(rewards, mode.nugget(hyper))
-        - hyper.policy_precision * policy_weights / 2
+        - hyper.policy_precision * network.squared_policy_weights() / 2
         - hyper.value_precision * network.value.network.squared_weights() / 2
     )
     return -log_density / max(len(data.demo_states) + len(chosen.states), 1)

@@ -7,12 +7,13 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl.errors import InputError, require_discount
+from qvirl.forms import Form
 from qvirl.model.evaluation_set import EvaluationSet, choose_sets
 from qvirl.model.factorised_prior import FactorisedPrior
 from qvirl.priors import GPPrior
 from qvirl.scaling import Scaling
 from qvirl.transitions import Transitions
-from qvirl.units import Bounds, Units, clip_actions
+from qvirl.units import Bounds, Units, encode_actions
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class Problem:
     """`prior` and `inputs` are in the user's units, and all else is in the model's."""
 
     units: Units
+    form: Form
     reward_unit: float
     prior: GPPrior
     inputs: Float[np.ndarray, "m z"]
@@ -61,6 +63,8 @@ def pose_problem(
     prior: GPPrior | None,
     gamma: float,
     action_bounds: Bounds | None,
+    action_count: int | None,
+    form: str,
     evaluation_size: int,
     rng: np.random.Generator,
 ) -> Problem:
@@ -80,16 +84,15 @@ def pose_problem(
             "No auxiliary transitions, so this fit is offline: it learns the policy, but "
             "demonstrations alone say little about the reward"
         )
-    demos = clip_actions(demos, action_bounds, "the demonstrations")
-    aux = clip_actions(aux, action_bounds, "the auxiliary transitions")
-
-    units = Units.from_data(demos, aux, action_bounds)
+    demos, aux, units = encode_actions(demos, aux, action_bounds, action_count)
+    continuous = Form.choose(form, bounded=units.box is not None)
     prior = (prior or GPPrior()).with_default_lengthscale(default_lengthscale(demos, aux))
     sets = choose_sets(demos, aux, evaluation_size, rng)
     factorised = [FactorisedPrior.at(prior, chosen) for chosen in sets]
     unit = factorised[0].spread
     return Problem(
         units=units,
+        form=continuous if action_count is None else Form.DISCRETE,
         reward_unit=unit,
         prior=prior,
         inputs=sets[0].inputs,

@@ -1,15 +1,18 @@
-"""Networks that give a quadratic Q-function at each state."""
+"""Networks that give a Q-function at each state."""
 
+import math
+from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float, Scalar
 
 from qvirl.features import Regressor
 from qvirl.forms import Form
+from qvirl.model.discrete import DiscreteQ, contrasts
 from qvirl.model.quadratic import FullQ, QuadraticQ, SaturatingQ
 from qvirl.storage import storable
 
@@ -41,11 +44,75 @@ class QNetwork(eqx.Module):
     def action_dim(self) -> int:
         return self.policy.last_layer.shape[1]
 
+    def locations(self, states: Float[ArrayLike, "n obs"]) -> Float[Array, "n act"]:
+        return Form(self.form).location(self.policy(jnp.asarray(states)))
+
+    @property
+    def bend_count(self) -> int:
+        return self.action_dim
+
+    def flattened(self, factor: float) -> Self:
+        """With P divided by `factor`."""
+        level = self.curvature_level.at[: self.action_dim].add(-math.log(factor))
+        return replace(self, curvature_level=level)
+
+    def squared_policy_weights(self) -> Scalar:
+        return self.policy.network.squared_weights() + jnp.sum(self.curvature_weights**2)
+
+    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
+        """mu's slope in the policy's outputs, so that a shift's weights add to its last layer."""
+        outputs = self.policy(states)
+        return jax.jvp(Form(self.form).location, (outputs,), (jnp.ones_like(outputs),))[1]
+
     def __call__(self, states: Float[Array, "n obs"]) -> QuadraticQ:
         """The states' Q-functions, stacked along a leading axis."""
         form = Form(self.form)
         variation = jnp.tanh(self.policy.features(states) @ self.curvature_weights)
         log_diagonal, coupling = jnp.split(self.curvature_level + variation, [self.action_dim], 1)
         family = SaturatingQ if form is Form.SATURATING else FullQ
-        mu = form.location(self.policy(states))
+        mu = self.locations(states)
         return jax.vmap(family.from_outputs)(self.value(states)[:, 0], mu, log_diagonal, coupling)
+
+
+@storable("discrete_q_network")
+class DiscreteQNetwork(eqx.Module):
+    """The policy gives contrasts of the expert's logits, which are the fixed `beta` times Q."""
+
+    policy: Regressor
+    value: Regressor
+    beta: Scalar
+
+    @classmethod
+    def init(cls, classifier: Regressor, value: Regressor, beta: float) -> Self:
+        last = jnp.vstack([classifier.last_layer, classifier.network.biases[-1]])
+        policy = classifier.with_last_layer(last @ contrasts(last.shape[1]).T)
+        return cls(policy, value, jnp.float32(beta))
+
+    @property
+    def action_dim(self) -> int:
+        return self.policy.last_layer.shape[1] + 1
+
+    def locations(self, states: Float[ArrayLike, "n obs"]) -> Float[Array, "n act"]:
+        """The expert's logits."""
+        return self.policy(jnp.asarray(states)) @ contrasts(self.action_dim)
+
+    @property
+    def bend_count(self) -> int:
+        return 0
+
+    def flattened(self, factor: float) -> Self:
+        """With the differences between actions divided by `factor`."""
+        return replace(self, beta=factor * self.beta)
+
+    def squared_policy_weights(self) -> Scalar:
+        return self.policy.network.squared_weights()
+
+    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act-1"]:
+        return jnp.broadcast_to(1 / self.beta, (len(states), self.action_dim - 1))
+
+    def __call__(self, states: Float[Array, "n obs"]) -> DiscreteQ:
+        preferences = self.locations(states) / jax.lax.stop_gradient(self.beta)
+        return jax.vmap(DiscreteQ.from_outputs)(self.value(states)[:, 0], preferences)
+
+
+AnyQNetwork = QNetwork | DiscreteQNetwork

@@ -7,7 +7,6 @@ import math
 from abc import abstractmethod
 from typing import Self
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,23 +15,20 @@ from jax.scipy.special import erfc
 from jax.scipy.stats import norm
 from jaxtyping import Array, Float, Scalar
 
-Action = Float[Array, " act"]
-Perturbation = Float[Array, " 1+2*act"]
+from qvirl.model.family import Action, Perturbation, QFamily
 
 
-class QuadraticQ(eqx.Module):
-    """What the model needs of a Q family. `value` is V(s), the maximum over actions."""
+class QuadraticQ(QFamily):
+    """A perturbation [c, g, d] gives Q + c + g' P (a - peak) - 1/2 sum_j d_j x_j^2.
 
-    value: Scalar
+    Here x = L' (a - peak) is the whitened action, and P = L L'.
+    """
 
     @classmethod
     @abstractmethod
     def from_outputs(
         cls, value: Scalar, mu: Action, log_diagonal: Action, coupling: Float[Array, " pairs"]
     ) -> Self: ...
-
-    @abstractmethod
-    def __call__(self, action: Action) -> Scalar: ...
 
     @property
     @abstractmethod
@@ -41,25 +37,8 @@ class QuadraticQ(eqx.Module):
 
     @property
     @abstractmethod
-    def peak(self) -> Action:
-        """The action at which Q equals `value`."""
-
-    @property
-    @abstractmethod
     def curvature(self) -> Float[Array, "act act"]:
         """P."""
-
-    @abstractmethod
-    def whiten(self, action: Action) -> Action:
-        """x = L' (action - peak), where P = L L'."""
-
-    @abstractmethod
-    def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
-        """The Boltzmann log pi(action), averaged over errors in mu of variance `misfit`."""
-
-    @abstractmethod
-    def perturb(self, perturbation: Perturbation) -> Self:
-        """Q + c + g' P (a - peak) - 1/2 sum_j d_j x_j^2, given [c, g, d]."""
 
     def shifted(self, shift: Action) -> Self:
         """The perturbation that only moves mu."""
@@ -155,22 +134,6 @@ class SaturatingQ(QuadraticQ):
         step = peak - self.peak
         gain = jnp.sum(self.diagonal * (shift * step - (stiffness - 1) * step**2 / 2))
         return type(self)(self(peak) + lift + gain, mu, self.diagonal * stiffness)
-
-
-def action_values(qs: QuadraticQ, actions: Float[Array, "n act"]) -> Float[Array, " n"]:
-    """Q(s, a) for Q-functions stacked along a leading axis."""
-    return jax.vmap(lambda q, action: q(action))(qs, actions)
-
-
-def log_likelihoods(
-    qs: QuadraticQ, actions: Float[Array, "n act"], beta: Scalar, misfit: Action
-) -> Float[Array, " n"]:
-    return jax.vmap(lambda q, action: q.log_likelihood(action, beta, misfit))(qs, actions)
-
-
-def implied_reward(q: Scalar, next_value: Scalar, discount: Scalar) -> Scalar:
-    """The Bellman equation, solved for the reward. `discount` is gamma, or 0 at a termination."""
-    return q - discount * next_value
 
 
 def log_normal_cdf(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:

@@ -3,39 +3,41 @@
 import numpy as np
 
 from qvirl.arrays import to_device
+from qvirl.cloning.classifier import Classifier
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.residuals import mean_where
 from qvirl.forms import Form
 from qvirl.model.build import Model
-from qvirl.posterior.gaussian import WeightPosterior
+from qvirl.posterior.discrete import DiscretePosterior
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
+from qvirl.posterior.weights import WeightPosterior
 from qvirl.transitions import Transitions
 
 
-def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior:
+def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | DiscretePosterior:
     problem = model.problem
-    linearised = model.density.prior.linearise(to_device(weights.gaussian.mean))
+    linearised = model.density.prior.linearise(to_device(weights.distribution.mean))
+    beta = noise_beta = float(model.density.likelihood.beta) / problem.reward_unit
+    nugget = model.nugget / problem.evaluation_set.prior.variance
+    diagnostics = {"beta": beta, "nugget": nugget, **weights.diagnostics}
+    rewards = RewardProcess.from_weights(model, weights, linearised)
+    common = problem.units, problem.reward_unit, rewards, beta, problem.gamma, diagnostics
+    if problem.form is Form.DISCRETE:
+        diagnostics["weight_decay"] = model.start.policy_precision
+        return DiscretePosterior(*common, model.basis, weights.distribution)
+
     prior_covariance = np.linalg.inv(linearised.precision).astype(np.float32)
     shifts = model.density.prior.q.shift_weights()
     shift_prior = np.stack([prior_covariance[np.ix_(rows, rows)] for rows in shifts])
-    q = QProcess(model.basis, weights.gaussian, model.clone, shift_prior)
-    beta = noise_beta = float(model.density.likelihood.beta) / problem.reward_unit
-    diagnostics = {"nugget": model.nugget / problem.evaluation_set.prior.variance}
-    if (clone := model.clone) is not None:
+    clone = model.start.clone
+    assert not isinstance(clone, Classifier)
+    q = QProcess(model.basis, weights.distribution, clone, shift_prior)
+    if clone is not None:
         noise_beta = _noise_beta(q, problem.demos, clone) / problem.reward_unit
         diagnostics |= {"weight_decay": clone.decay, "noise_share": clone.errors.noise_share}
-    return Posterior(
-        units=problem.units,
-        reward_unit=problem.reward_unit,
-        reward_process=RewardProcess.from_weights(model, weights, linearised),
-        q_process=q,
-        beta=beta,
-        noise_beta=noise_beta,
-        gamma=problem.gamma,
-        diagnostics={"beta": beta, **diagnostics, **weights.diagnostics},
-    )
+    return Posterior(*common, q, noise_beta)
 
 
 def _noise_beta(q: QProcess, demos: Transitions, clone: Clone) -> float:

@@ -8,7 +8,7 @@ from jaxtyping import ArrayLike, Float, PRNGKeyArray
 from scipy import stats
 
 from qvirl.arrays import require_same_length
-from qvirl.errors import InputError
+from qvirl.errors import require_level
 from qvirl.randomness import numpy_generator
 from qvirl.units import Units
 
@@ -117,6 +117,5 @@ def clipped_normal_moments(
 
 
 def _reach(level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"an interval's level must lie between 0 and 1, got {level!r}")
+    require_level(level)
     return stats.norm.ppf((1 + level) / 2)

@@ -8,18 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from qvirl.arrays import to_device
+from qvirl.arrays import in_blocks, to_device
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.novelty import similarity
+from qvirl.forms import Form
+from qvirl.model.family import action_values
 from qvirl.model.linear_q import QBasis, Weights
-from qvirl.model.quadratic import QuadraticQ, action_values
-from qvirl.posterior.gaussian import GaussianWeights, correlated_noise
+from qvirl.model.q_network import QNetwork
+from qvirl.model.quadratic import QuadraticQ
+from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.randomness import correlated_noise
 from qvirl.storage import storable
 
 States = Float[np.ndarray, "n obs"]
 Actions = Float[np.ndarray, "n act"]
-
-BLOCK = 500
 
 
 class Moments(NamedTuple):
@@ -49,9 +51,14 @@ class QProcess(eqx.Module):
     """
 
     basis: QBasis
-    weights: GaussianWeights
+    weights: GaussianWeights | SampledWeights
     clone: Clone | None
     shift_prior: Float[np.ndarray, "act features features"]
+
+    @property
+    def censored(self) -> bool:
+        assert isinstance(self.basis.network, QNetwork)
+        return self.basis.network.form == Form.SATURATING
 
     def location(self, states: States) -> Actions:
         """mu at the mean weights."""
@@ -64,7 +71,7 @@ class QProcess(eqx.Module):
         mean, scale = to_device(self.weights.mean), to_device(self.weights.scale)
         blocks = [
             _linearise(self.basis, here, taken, mean, scale, to_device(self.shift_prior))
-            for here, taken in zip(_blocks(states), _blocks(actions), strict=True)
+            for here, taken in zip(in_blocks(states), in_blocks(actions), strict=True)
         ]
         location, covariance, curvature, value, value_variance, slopes, prior_variance = (
             np.concatenate(parts, dtype=np.float64)[: len(states)]
@@ -98,12 +105,6 @@ class QProcess(eqx.Module):
         shifts = fields.reshape(count, *misfit.T.shape).mT * np.sqrt(misfit)
         arrays = map(to_device, (states, actions, weights, shifts))
         return Draws(*map(np.asarray, _read_draws(self.basis, *arrays)))
-
-
-def _blocks(rows: Float[np.ndarray, "n d"]) -> Float[np.ndarray, "blocks block d"]:
-    """Padded to one size, which bounds the memory and needs one compilation for any n."""
-    padding = -len(rows) % BLOCK if len(rows) else BLOCK
-    return np.pad(rows, ((0, padding), (0, 0))).reshape(-1, BLOCK, rows.shape[1])
 
 
 @eqx.filter_jit

@@ -11,8 +11,9 @@ from qvirl.errors import InputError
 from qvirl.model.build import Model
 from qvirl.model.density import PriorLinearisation
 from qvirl.posterior.distributions import Prediction
-from qvirl.posterior.gaussian import WeightPosterior, correlated_noise
+from qvirl.posterior.weights import SampledWeights, WeightPosterior
 from qvirl.priors import Function, GPPrior, Points
+from qvirl.randomness import correlated_noise, resample
 from qvirl.storage import storable
 
 BLOCK = 4096
@@ -21,13 +22,18 @@ BLOCK = 4096
 @storable("reward_process")
 @dataclass(frozen=True, eq=False)
 class RewardProcess:
-    """GP(m + k_X' coefficients, k - k_X' F F' k_X), with k_X = k(inputs, .), F = explained."""
+    """GP(m + k_X' coefficients, k - k_X' F F' k_X), with k_X = k(inputs, .), F = explained.
+
+    From Markov chains it is a mixture of such processes, one for each draw, whose mean is moved by
+    k_X' F times that draw's `deviations`.
+    """
 
     prior: GPPrior
     observation_dim: int
     inputs: Float[np.ndarray, "m z"]
     coefficients: Float[np.ndarray, " m"]
     explained: Float[np.ndarray, "m rank"]
+    deviations: Float[np.ndarray, "chains draws rank"] | None = None
 
     @classmethod
     def from_weights(
@@ -42,40 +48,58 @@ class RewardProcess:
         rewards_by_weights = np.asarray(weight_prior.whitener, np.float64).T @ jacobian
         directions = linalg.solve_triangular(root, rewards_by_weights.T, lower=True).T
         directions /= problem.reward_unit
-        offset = weights.gaussian.mean - np.asarray(weight_prior.weight_mean)
-        pull = (
-            jacobian.T @ weights.whitened_rewards
-            + np.asarray(weight_prior.weight_precision) * offset
-        )
-        shift = linalg.solve_triangular(root, pull, lower=True)
-        spread = root.T @ weights.gaussian.scale
+        distribution, known = weights.distribution, (problem.prior, problem.demos.observation_dim)
+
+        def coordinates(w: Float[np.ndarray, "*draws weights"]) -> Float[np.ndarray, "..."]:
+            """root' (w - prior mean), read from u so that it holds where u is not linear in w."""
+            offset = w - np.asarray(weight_prior.weight_mean)
+            pull = weights.whitened_rewards @ jacobian
+            pull += np.asarray(weight_prior.weight_precision) * offset
+            solved = linalg.solve_triangular(root, pull.reshape(-1, len(root)).T, lower=True)
+            return solved.T.reshape(pull.shape)
+
+        if isinstance(distribution, SampledWeights):
+            drawn = coordinates(distribution.draws)
+            mean = drawn.mean(axis=(0, 1))
+            deviations = (drawn - mean).astype(np.float32)
+            return cls(*known, problem.inputs, directions @ mean, directions, deviations)
+        spread = root.T @ distribution.scale
         variances, axes = np.linalg.eigh(spread @ spread.T)
         narrowed = variances < 1 - 1e-6
         explained = directions @ (axes[:, narrowed] * np.sqrt(1 - variances[narrowed]))
-        return cls(
-            problem.prior,
-            problem.demos.observation_dim,
-            problem.inputs,
-            directions @ shift,
-            explained,
-        )
+        return cls(*known, problem.inputs, directions @ coordinates(distribution.mean), explained)
 
     def __call__(self, z: Points) -> Prediction:
         means, reductions = [], []
         for block in np.array_split(z, len(z) // BLOCK + 1):
             cross = self.prior.covariance(block, self.inputs)
+            explained = cross @ self.explained
             means.append(cross @ self.coefficients)
-            reductions.append(((cross @ self.explained) ** 2).sum(1))
+            reductions.append((explained**2).sum(1))
+            if self.deviations is not None:
+                reductions[-1] -= ((self.deviations @ explained.T) ** 2).mean(axis=(0, 1))
         mean = self.prior.mean_at(z, self.observation_dim) + np.concatenate(means)
         variance = (self.prior.variance_at(z) - np.concatenate(reductions)).clip(0)
 
         def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
             explained = self.prior.covariance(z, self.inputs) @ self.explained
-            return mean + correlated_noise(
-                self.prior.covariance(z, z) - explained @ explained.T, rng, count
-            )
+            left = self.prior.covariance(z, z) - explained @ explained.T
+            return mean + correlated_noise(left, rng, count) + self._moves(rng, count) @ explained.T
 
         return Prediction(mean, variance, sample)
+
+    def chains(self, z: Points) -> Float[np.ndarray, "chains draws n"]:
+        """The mean reward given each draw of the weights."""
+        if self.deviations is None:
+            raise InputError("this posterior is variational, so it has no chains")
+        cross = self.prior.covariance(z, self.inputs)
+        mean = self.prior.mean_at(z, self.observation_dim) + cross @ self.coefficients
+        return mean + self.deviations @ (cross @ self.explained).T
+
+    def _moves(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count rank"]:
+        if self.deviations is None:
+            return np.zeros((count, self.explained.shape[1]))
+        return resample(self.deviations, rng, count)
 
     def draw(self, rng: np.random.Generator) -> Function:
         """A whole function: a draw from the prior, corrected by Matheron's rule."""
@@ -88,7 +112,7 @@ class RewardProcess:
         gram = self.explained.T @ self.prior.covariance(self.inputs, self.inputs) @ self.explained
         noise = correlated_noise(np.eye(len(gram)) - gram, rng, 1)[0]
         observed = self.explained.T @ prior_draw(self.inputs) + noise
-        coefficients = self.coefficients - self.explained @ observed
+        coefficients = self.coefficients + self.explained @ (self._moves(rng, 1)[0] - observed)
 
         def reward(z: Points) -> Float[np.ndarray, " n"]:
             update = self.prior.covariance(z, self.inputs) @ coefficients

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch, ReplayBuffer
-from baselines.agents.sac import SAC, sample_action, td_target
+from baselines.agents.replay import Batch, ReplayBuffer, td_target
+from baselines.agents.sac import SAC, sample_action
 from qvirl import DivergenceError
 from qvirl.networks import MLP
 from qvirl.progress import silent

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments.worlds import gaussian_process, linear_quadratic
+from experiments.worlds import choice, gaussian_process, linear_quadratic
 from experiments.worlds.scoring import fit_and_score
-from experiments.worlds.world import GAMMA, PRIOR_MEAN, ExactPosterior, World
+from experiments.worlds.world import GAMMA, PRIOR_MEAN, Dynamics, ExactPosterior, World
 
 QUICK = qvirl.ModelSettings(cloning=qvirl.Cloning(steps=1000, folds=2))
 
@@ -47,6 +47,13 @@ def test_the_grid_solution_obeys_bellman_off_the_grid():
         assert solution.q_values(state)[index] == pytest.approx(target[0], abs=0.01)
 
 
+def test_the_choice_solution_obeys_bellman_off_the_grid():
+    solution, states = choice.ChoiceSolution(np.random.default_rng(0)), np.array([[-1.13, 0.71]])
+    successors = choice.DYNAMICS.step(states, np.eye(4))
+    targets = solution.rewards(states) + GAMMA * solution.q_values(successors).max(1)
+    np.testing.assert_allclose(solution.q_values(states), targets, atol=0.01)
+
+
 def assert_exact(metrics):
     assert metrics["reward_mean_error"] < 0.15
     assert metrics["best_action_mean_error"] < 0.15
@@ -59,6 +66,11 @@ def test_quadratic_features_give_the_exact_posterior(seed, episodes):
     # In the last world, chance alone makes the held-out errors hint at misfit.
     world = linear_quadratic.lq_world(seed, episodes)
     assert_exact(fit_and_score(world, features="quadratic", seed=seed))
+
+
+def test_valuewalk_gives_the_exact_posterior():
+    world = linear_quadratic.lq_world(1, episodes=20)
+    assert_exact(fit_and_score(world, qvirl.fit_valuewalk, features="quadratic", model=QUICK))
 
 
 def test_moments_finds_the_exact_mean_but_is_too_narrow():
@@ -85,10 +97,8 @@ def read_world(path):
         exact = ExactPosterior(*(file[f"exact_{name}"] for name in names))
     else:
         kernel, exact = qvirl.RBFKernel(float(file["prior_scale"]), file["prior_lengthscale"]), None
-    truth = (
-        file[key]
-        for key in ("test_observations", "test_actions", "true_reward", "true_best_action")
-    )
+    steps = Dynamics(file["A"], file["B"]).take(file["test_observations"], file["test_actions"])
+    truth = steps, file["true_reward"], file["true_best_action"]
     return World(
         qvirl.GPPrior(mean, kernel),
         demos,
@@ -117,6 +127,37 @@ def test_the_network_learns_something_true_on_gp_worlds():
     assert scores["gain"] > 0.1
     assert scores["reward_coverage"] > 0.75
     assert scores["best_action_coverage"] > 0.75
+
+
+def test_the_network_learns_something_true_on_choice_worlds():
+    scores = mean_scores([choice.choice_world(seed, 40) for seed in range(3)], model=QUICK)
+    assert scores["gain"] > 0.05
+    assert scores["reward_coverage"] > 0.8
+    assert scores["best_action_accuracy"] == pytest.approx(
+        scores["best_action_confidence"], abs=0.1
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
+@pytest.mark.parametrize("features", ["quadratic", "network"])
+def test_the_independent_lq_worlds(shared, fit, features):
+    for path in sorted((shared / "worlds").glob("lq_*.npz")):
+        scores = mean_scores([read_world(path)], fit=fit, features=features)
+        if features == "quadratic":
+            assert_exact(scores)
+        else:
+            assert scores["reward_mean_error"] <= 0.5
+            assert scores["reward_sd_ratio"] == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.slow
+def test_valuewalk_on_the_independent_gp_worlds(shared):
+    worlds = map(read_world, sorted((shared / "worlds").glob("gp_*.npz")))
+    scores = [fit_and_score(world, qvirl.fit_valuewalk) for world in worlds]
+    assert max(score["test_reward_r_hat"] for score in scores) <= 1.05
+    assert 0.85 <= np.mean([score["reward_coverage"] for score in scores]) <= 0.95
+    assert np.mean([score["gain"] for score in scores]) >= 0.25
 
 
 @pytest.mark.slow

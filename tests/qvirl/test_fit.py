@@ -78,6 +78,29 @@ def test_the_reward_prefers_what_the_expert_does(data, reference):
     ).mean() > 0.85
 
 
+def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, caplog):
+    # A high-gain controller: with the conventional P, its Q implies a reward far from smooth.
+    def steps(noise, seed):
+        rng = np.random.default_rng(seed)
+        states = rng.normal(size=(200, 1))
+        actions = np.clip(0.7 * np.sin(3 * states) + noise * rng.normal(size=(200, 1)), -1, 1)
+        return Transitions(states, actions, states + 0.01 * actions)
+
+    def fit(**more):
+        model = qvirl.ModelSettings(1000, cloning=qvirl.Cloning(2000, folds=2, decays=(0.02,)))
+        posterior = fit_qvirl(
+            steps(0.1, 0), steps(0.5, 1), **BOX, **small | {"model": model}, **more
+        )
+        exact = steps(0.0, 2)
+        return posterior.beta, np.median(np.abs(posterior.act(exact.observations) - exact.actions))
+
+    beta, error = fit()
+    assert error < 0.04
+    assert "pulls the policy away" not in caplog.text
+    assert fit(beta=beta / 64)[1] > 2 * error
+    assert "pulls the policy away" in caplog.text
+
+
 KNOWN_MISS = pytest.mark.xfail(
     reason="the read-out is linearised, and `moments` moves the mean by a little over 0.1 sd",
     raises=AssertionError,

@@ -17,7 +17,7 @@ STEPS = {
         ({"observations": [[0], [1], [1e60], [0]]}, "observations has 1 NaN or infinite"),
         ({"actions": [[0]] * 3}, "observations has 4, actions has 3"),
         ({"next_observations": [[0, 0]] * 4}, r"next_observations must have shape \(n, 1\)"),
-        ({"actions": [0, 0, 0, 0]}, r"actions must have shape .* got \(4,\)"),
+        ({"actions": [[[0]]] * 4}, r"actions must have shape .* got \(4, 1, 1\)"),
         ({"actions": [["a"]] * 4}, "actions is not an array of real numbers"),
         ({"actions": [[0], [0, 1], [0], [0]]}, "actions is not an array of real numbers"),
         ({"terminated": [0, 0.5, 0, 1]}, "terminated must hold only true and false"),

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from qvirl import Transitions
-from qvirl.cloning.clone import assign_folds
 from qvirl.cloning.novelty import novelty
 from qvirl.cloning.residuals import SEVERITY_EXPONENT, Symptoms, fit_error_model
+from qvirl.cloning.validation import assign_folds
 
 
 @pytest.mark.parametrize(("noise", "misfit"), [(0.04, 0.0), (0.02, 0.02), (0.0, 0.04)])

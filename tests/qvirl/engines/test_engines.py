@@ -7,7 +7,7 @@ import pytest
 from qvirl import Elbo
 from qvirl.engines.elbo import maximise_elbo
 from qvirl.engines.laplace import fit_laplace
-from qvirl.posterior.gaussian import GaussianWeights
+from qvirl.posterior.weights import GaussianWeights
 from qvirl.progress import silent
 
 STANDARD = GaussianWeights(np.zeros(2), np.eye(2))

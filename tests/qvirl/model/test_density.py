@@ -6,8 +6,9 @@ import pytest
 
 from qvirl import Transitions
 from qvirl.model.evaluation_set import EvaluationSet
+from qvirl.model.family import implied_reward
 from qvirl.model.linear_q import LinearQ
-from qvirl.model.quadratic import FullQ, implied_reward
+from qvirl.model.quadratic import FullQ
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_the_moments_of_v_match_their_closed_forms():
     # Two states, one action, P = 4, so e = 2 g: E V = V0 + S / 2, Cov V = Cov c + Cov(e)^2 / 2.
     features = jnp.array([[1.0, 0.0], [0.6, 0.8]])
     base = FullQ(jnp.array([1.0, 2.0]), jnp.full((2, 1, 1), 2.0), jnp.zeros((2, 1)))
-    q = LinearQ(base, features, features, shift_gains=jnp.ones((2, 1)))
+    q = LinearQ(base, features, features, shift_gains=jnp.ones((2, 1)), bend_count=1)
     draws = np.random.default_rng(0).normal(size=(400_000, 5)) * [0.3, 0.3, 0.5, 0.5, 0]
     values = jax.vmap(lambda w: q(w).value)(draws.astype(np.float32))
     overlap = np.array([[1, 0.6], [0.6, 1]])

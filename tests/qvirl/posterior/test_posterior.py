@@ -25,8 +25,11 @@ def data(steering):
     ]
 
 
-@pytest.fixture(scope="module", params=["saturating", "squashed"])
+@pytest.fixture(scope="module", params=["saturating", "squashed", "valuewalk"])
 def posterior(request, data, small):
+    if request.param == "valuewalk":
+        settings = {"features": small["features"], "model": small["model"]}
+        return qvirl.fit_valuewalk(*data, action_bounds=(-2, 2), **settings)
     return qvirl.fit_qvirl(*data, action_bounds=(-2, 2), form=request.param, **small)
 
 

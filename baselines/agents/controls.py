@@ -1,0 +1,69 @@
+"""How an agent's actions, which are always vectors, meet a task's."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import gymnasium as gym
+import numpy as np
+from jaxtyping import Float
+
+from baselines.agents.actor import GreedyActor, TanhActor
+from qvirl.errors import InputError
+from qvirl.networks import MLP
+from qvirl.scaling import Scaling
+
+Action = Float[np.ndarray, " act"]
+
+
+@dataclass(frozen=True)
+class BoxControls:
+    """The agent's actions are in [-1, 1]."""
+
+    scaling: Scaling
+
+    @classmethod
+    def of(cls, space: gym.Space, agent: str) -> Self:
+        if not (isinstance(space, gym.spaces.Box) and space.is_bounded()):
+            raise InputError(
+                f"{agent} needs bounded continuous actions, but they are {space}. "
+                "For discrete ones use agent=dqn"
+            )
+        return cls(Scaling.from_bounds(space.low, space.high))
+
+    @property
+    def size(self) -> int:
+        return len(self.scaling.scale)
+
+    def random(self, rng: np.random.Generator) -> Action:
+        return rng.uniform(-1, 1, self.size)
+
+    def to_task(self, action: Action) -> Action:
+        return self.scaling.to_user(action)
+
+    def actor(self, network: MLP) -> TanhActor:
+        return TanhActor(network, self.scaling)
+
+
+@dataclass(frozen=True)
+class DiscreteControls:
+    """The agent's actions are one-hot."""
+
+    size: int
+
+    @classmethod
+    def of(cls, space: gym.Space, agent: str) -> Self:
+        if not isinstance(space, gym.spaces.Discrete):
+            raise InputError(
+                f"{agent} needs discrete actions, but they are {space}. "
+                "For continuous ones use agent=sac"
+            )
+        return cls(int(space.n))
+
+    def random(self, rng: np.random.Generator) -> Action:
+        return np.eye(self.size)[rng.integers(self.size)]
+
+    def to_task(self, action: Action) -> int:
+        return int(action.argmax())
+
+    def actor(self, network: MLP) -> GreedyActor:
+        return GreedyActor(network)

@@ -1,0 +1,91 @@
+"""Deep Q-learning with double targets (Mnih et al., 2015; van Hasselt et al., 2016)."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
+
+from baselines.agents.controls import DiscreteControls
+from baselines.agents.replay import Batch, td_target
+from qvirl.errors import require_count, require_discount, require_positive
+from qvirl.networks import MLP
+
+# Exploration falls from always to its floor over this share of the training.
+EXPLORING_SHARE = 0.2
+
+
+class DQNState(NamedTuple):
+    network: MLP
+    target: MLP
+    optimiser_state: optax.OptState
+    updates: Int[Array, ""]
+
+
+def double_target(network: MLP, target: MLP, batch: Batch, gamma: float) -> Float[Array, " batch"]:
+    """One network chooses the next action, and the other values it."""
+    chosen = network(batch.next_observations).argmax(1, keepdims=True)
+    next_value = jnp.take_along_axis(target(batch.next_observations), chosen, axis=1)[:, 0]
+    return td_target(batch, next_value, gamma)
+
+
+@dataclass(frozen=True)
+class DQN:
+    """The learning rate falls to zero over `schedule_steps`, so the final policy is settled."""
+
+    controls: ClassVar = DiscreteControls
+
+    width: int
+    learning_rate: float
+    gamma: float
+    target_rate: float
+    least_exploration: float
+    schedule_steps: int
+
+    def __post_init__(self) -> None:
+        require_count(width=self.width, schedule_steps=self.schedule_steps)
+        require_positive(
+            learning_rate=self.learning_rate,
+            target_rate=self.target_rate,
+            least_exploration=self.least_exploration,
+        )
+        require_discount(self.gamma)
+
+    @property
+    def _optimiser(self) -> optax.GradientTransformation:
+        return optax.adam(optax.linear_schedule(self.learning_rate, 0, self.schedule_steps))
+
+    def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> DQNState:
+        network = MLP.init(key, (observation_dim, self.width, self.width, action_dim), "relu")
+        return DQNState(network, network, self._optimiser.init(network), jnp.int32(0))
+
+    def explore(
+        self, state: DQNState, observation: Float[Array, " obs"], key: PRNGKeyArray
+    ) -> Float[Array, " act"]:
+        coin_key, action_key = jax.random.split(key)
+        q = state.network(observation)
+        chance = 1 - state.updates / (EXPLORING_SHARE * self.schedule_steps)
+        explores = jax.random.uniform(coin_key) < jnp.maximum(chance, self.least_exploration)
+        chosen = jnp.where(explores, jax.random.randint(action_key, (), 0, len(q)), q.argmax())
+        return jax.nn.one_hot(chosen, len(q))
+
+    def greedy_network(self, state: DQNState) -> MLP:
+        return state.network
+
+    def update(
+        self, state: DQNState, batch: Batch, key: PRNGKeyArray
+    ) -> tuple[DQNState, dict[str, Scalar]]:
+        target = double_target(state.network, state.target, batch, self.gamma)
+
+        def loss(network: MLP) -> Scalar:
+            q = jnp.sum(network(batch.observations) * batch.actions, axis=1)
+            return jnp.mean((q - target) ** 2)
+
+        value, gradient = jax.value_and_grad(loss)(state.network)
+        updates, optimiser_state = self._optimiser.update(gradient, state.optimiser_state)
+        network = eqx.apply_updates(state.network, updates)
+        lagged = optax.incremental_update(network, state.target, self.target_rate)
+        return DQNState(network, lagged, optimiser_state, state.updates + 1), {"critic_loss": value}

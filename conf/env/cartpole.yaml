@@ -1,0 +1,2 @@
+defaults: [base, _self_]
+id: CartPole-v1

@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - override /hydra/sweeper: study
+
+sweep: calibration
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    parts:
+      gp: [job=world, env.id=gp, seed=range(20)]
+      lq_quadratic: [job=world, env.id=lq, features=quadratic, kernel=null, seed=range(8)]
+      lq_network: [job=world, env.id=lq, kernel=null, seed=range(8)]
+      choice: [job=world, env.id=choice, seed=range(10)]
+      halfcheetah: ["method=qvirl,valuewalk,qvirl_published", demos.trajectories=1, "seed=1,2,3"]

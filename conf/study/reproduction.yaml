@@ -1,0 +1,19 @@
+# @package _global_
+defaults:
+  - override /hydra/sweeper: study
+
+sweep: reproduction
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    parts:
+      avril_tuning: [job=gridworld, name=avril_tuning, tabular@methods=avril_tuning, "seed=range(1000,1010)"]
+      gridworlds: [job=gridworld, seed=range(100)]
+      exactness: [job=gridworld, name=exactness, tabular@methods=exact, seed=range(5)]
+      control:
+        - env=cartpole,acrobot
+        - method=qvirl,valuewalk,qvirl_published
+        - method.beta=3
+        - demos.trajectories=1,7
+        - seed=0,1,2
+      control_cloning: ["env=cartpole,acrobot", method=bc, "demos.trajectories=1,7", "seed=0,1,2"]

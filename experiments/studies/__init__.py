@@ -1,0 +1,1 @@
+"""The jobs that only studies run: problems whose answers are known."""

@@ -1,0 +1,85 @@
+"""Every engine on one model of one world, against the truth and against ValueWalk."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from baselines.published.method import PublishedQVIRL
+from experiments.evaluation.distances import distances
+from experiments.evaluation.protocol import Report
+from experiments.evaluation.statistics import Metrics, prefixed
+from experiments.runs.folder import RunFolder
+from experiments.runs.lifecycle import Run
+from experiments.worlds.kinds import WorldKind
+from experiments.worlds.scoring import score
+from qvirl import Elbo, MixingError, ModelSettings, Nuts
+from qvirl.engines.elbo import fit_gaussian
+from qvirl.engines.valuewalk import sample_weights
+from qvirl.fit import prepare_model
+from qvirl.forms import Form
+from qvirl.posterior.assemble import assemble_posterior
+from qvirl.storage import load_model, save_model
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WorldJob:
+    """Each posterior is what `fit_qvirl` or `fit_valuewalk` gives, but the model is built once."""
+
+    name: str
+    seed: int
+    env: WorldKind
+    features: str
+    model: ModelSettings
+    gaussians: Mapping[str, Elbo]
+    nuts: Nuts
+    kernel: PublishedQVIRL | None
+
+    def train(self, run: Run) -> dict[str, float]:
+        costs = {}
+        for name, fit in self._fits(run).items():
+            start = time.process_time()
+            try:
+                save_model(fit(), run.folder.model / name)
+            except MixingError as error:
+                log.warning("%s failed: %s", name, error)
+            costs[f"{name}/cpu_seconds"] = time.process_time() - start
+        return costs
+
+    def evaluate(self, folder: RunFolder) -> Report:
+        world = self.env.generate(self.seed)
+        posteriors = {path.name: load_model(path) for path in sorted(folder.model.iterdir())}
+        sampled = posteriors.get("valuewalk")
+        metrics: Metrics = {"valuewalk/mixed": float(sampled is not None)}
+        for name, posterior in posteriors.items():
+            scores = score(world, posterior) | getattr(posterior, "diagnostics", {})
+            if sampled is not None:
+                scores |= distances(posterior, sampled, world.test_steps)
+            metrics |= prefixed(name, scores)
+        return Report(metrics)
+
+    def _fits(self, run: Run) -> dict[str, Callable[[], Any]]:
+        world = self.env.generate(self.seed)
+        model, key = prepare_model(
+            *(world.demos, world.aux, world.prior, world.beta, world.gamma),
+            *(None, world.action_count, self.seed, self.features, Form.SATURATING),
+            *(self.model, run.progress),
+        )
+
+        def on_model(engine: Callable[..., Any], *arguments: Any) -> Any:
+            return assemble_posterior(model, engine(model.density, *arguments, run.progress))
+
+        fits: dict[str, Callable[[], Any]] = {
+            name: partial(on_model, fit_gaussian, elbo, key)
+            for name, elbo in self.gaussians.items()
+        }
+        fits["valuewalk"] = partial(on_model, sample_weights, self.nuts, key, None)
+        if self.kernel is not None:
+            kernel = replace(self.kernel, prior=world.prior, beta=world.beta, gamma=world.gamma)
+            data = world.demos, world.aux, None, world.action_count
+            fits["kernel"] = partial(kernel.train, *data, self.seed, run.progress)
+        return fits

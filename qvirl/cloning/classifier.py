@@ -1,0 +1,54 @@
+"""A cloned policy over discrete actions, whose weight decay comes from cross-validation."""
+
+from itertools import count
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Float, PRNGKeyArray
+from scipy.special import log_softmax
+
+from qvirl.cloning.regression import Cloning, predict
+from qvirl.cloning.residuals import DECISIVE_EVIDENCE
+from qvirl.cloning.validation import CrossValidation, Locations
+from qvirl.features import Features, Regressor
+from qvirl.forms import Form
+from qvirl.progress import Progress
+from qvirl.storage import storable
+from qvirl.transitions import Transitions
+
+
+@storable("classifier")
+class Classifier(eqx.Module):
+    policy: Regressor
+    decay: float
+    held_out_error: float
+
+    def contradicts(self, logits: Locations, actions: Float[np.ndarray, "n act"]) -> bool:
+        """Whether `logits` fit the demonstrations decisively worse than the folds did blind."""
+        excess = cross_entropy(logits, actions) - self.held_out_error
+        return len(actions) * excess > DECISIVE_EVIDENCE
+
+    def log_probabilities(self, states: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "n act"]:
+        return log_softmax(np.asarray(predict(self.policy, Form.DISCRETE, states), float), axis=1)
+
+
+def fit_classifier(
+    demos: Transitions, features: Features, settings: Cloning, key: PRNGKeyArray, progress: Progress
+) -> Classifier:
+    """The demonstrations' actions are one-hot."""
+    validation = CrossValidation(demos, features, Form.DISCRETE, settings, key)
+    rounds, most_rounds = count(1), len(settings.decays) + 1
+
+    def reported_error(logits: Locations) -> float:
+        error = cross_entropy(logits, demos.actions)
+        progress("cloning", next(rounds), most_rounds, {"held_out_error": error})
+        return error
+
+    decay, held_out = validation.choose_decay(reported_error)
+    (policy,) = validation.fit_to_all(decay, attempts=1)
+    progress("cloning", most_rounds, most_rounds, {})
+    return Classifier(policy, decay, cross_entropy(held_out, demos.actions))
+
+
+def cross_entropy(logits: Locations, actions: Float[np.ndarray, "n act"]) -> float:
+    return -float((log_softmax(logits, axis=1) * actions).sum(1).mean())
