@@ -89,6 +89,9 @@ def fit_valuewalk(
 ) -> Any:
     """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
 
+    With continuous actions each draw values a successor at its own best action. With discrete ones
+    it takes the mode's, as `max_mean` does.
+
     Args:
         nuts: The chains, the mixing that they must reach, and their budget.
         checkpoint: A folder in which to keep the chains. The same call again resumes them.

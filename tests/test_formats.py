@@ -12,6 +12,7 @@ from experiments.runs.lifecycle import build
 from qvirl.storage import load_model
 
 VERSIONS = sorted((Path(__file__).parent / "formats").iterdir())
+WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 
 
 @pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
@@ -24,7 +25,7 @@ def test_a_saved_run_gives_its_recorded_metrics(path):
         assert value == (None if expected is None else pytest.approx(expected, rel=0.01, abs=0.01))
 
 
-@pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", WITH_REWARDS, ids=lambda path: path.name)
 def test_saved_transitions_and_rewards_are_unchanged(path):
     steps = qvirl.load_transitions(path / "held_out.npz")
     assert (steps.inputs == load_model(path / "demonstrations").held_out.inputs).all()

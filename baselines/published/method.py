@@ -39,7 +39,7 @@ class PublishedQVIRL:
     beta: float = 3.0
     gamma: float = 0.95
     maximum: str = "clark"
-    kl_weight: float | None = None
+    kl_weight: float = 400.0
     nugget: float = 0.01
     hidden: tuple[int, ...] = (128, 128)
     embedding_size: int = 4
@@ -89,7 +89,6 @@ class PublishedQVIRL:
         batches = rng.integers(len(demos), size=size)
         if len(aux):
             batches = np.hstack([batches, len(demos) + rng.integers(len(aux), size=size)])
-        bayesian_weight = batches.shape[1] * self.batch_size / len(demos)
         beta = self.beta * kernel.scale
         prior_mean = self.prior.mean_at(everything.inputs, demos.observation_dim)
         objective = Objective(
@@ -97,7 +96,7 @@ class PublishedQVIRL:
             prior_mean=to_device(prior_mean / kernel.scale),
             prior_inputs=to_device(stretch(everything.inputs)),
             beta=beta,
-            kl_weight=to_device(self.kl_weight or bayesian_weight),
+            kl_weight=to_device(self.kl_weight),
             nugget=to_device(self.nugget),
             weight_decay=to_device(self.weight_decay),
             expert_rows=self.batch_size,

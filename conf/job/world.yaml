@@ -20,3 +20,7 @@ nuts:
 # The published covariance. It is given the world's prior, beta and gamma. Null leaves it out.
 kernel:
   _target_: baselines.published.method.PublishedQVIRL
+  kl_weight: 1500.0
+  nugget: 0.3
+  steps: 10000
+  learning_rate: 0.002

@@ -7,7 +7,7 @@ name: qvirl_published
 beta: 3.0
 gamma: 0.95
 maximum: clark  # or max_mean
-kl_weight: null  # the paper's lambda; null weighs one batch's KL against all the demonstrations
+kl_weight: 400.0  # the paper's lambda, for which it gives no value
 nugget: 0.01
 hidden: [128, 128]
 embedding_size: 4

@@ -12,8 +12,6 @@ hydra:
       exactness: [job=gridworld, name=exactness, tabular@methods=exact, seed=range(5)]
       control:
         - env=cartpole,acrobot
-        - method=qvirl,valuewalk,qvirl_published
-        - method.beta=3
+        - method=qvirl,valuewalk,qvirl_published,bc
         - demos.trajectories=1,7
         - seed=0,1,2
-      control_cloning: ["env=cartpole,acrobot", method=bc, "demos.trajectories=1,7", "seed=0,1,2"]

@@ -14,18 +14,18 @@ def distances(policy: Policy, reference: Policy, steps: Transitions) -> Metrics:
     metrics: Metrics = {}
     ours, theirs = learned_reward(policy, steps), learned_reward(reference, steps)
     if ours and theirs:
-        metrics |= _between("reward", ours, theirs)
+        metrics |= between("reward", ours, theirs)
     if isinstance(policy, InfersBestAction) and isinstance(reference, InfersBestAction):
         best, other = (each.best_action(steps.observations) for each in (policy, reference))
         if isinstance(best, Choices):
             gaps = np.abs(best.probabilities - other.probabilities).sum(1)
             metrics["best_action_total_variation"] = float(gaps.mean() / 2)
         else:
-            metrics |= _between("best_action", best, other)
+            metrics |= between("best_action", best, other)
     return metrics
 
 
-def _between(name: str, ours: Prediction, reference: Prediction) -> Metrics:
+def between(name: str, ours: Prediction, reference: Prediction) -> Metrics:
     spread = reference.sd.clip(np.finfo(np.float32).tiny)
     return {
         f"{name}_shift": float(np.median(np.abs(ours.mean - reference.mean) / spread)),

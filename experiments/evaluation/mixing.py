@@ -1,4 +1,4 @@
-"""Whether a sampler's chains agree on rewards that it never monitored."""
+"""The Monte Carlo quality of a sampler's rewards at test points. Its own checks are stricter."""
 
 from typing import Any
 

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 
 from baselines.published.method import PublishedQVIRL
-from experiments.evaluation.distances import distances
+from experiments.evaluation.distances import between, distances
 from experiments.evaluation.protocol import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.worlds.kinds import WorldKind
 from experiments.worlds.scoring import score
-from qvirl import Elbo, MixingError, ModelSettings, Nuts
+from qvirl import DivergenceError, Elbo, MixingError, ModelSettings, Nuts
 from qvirl.engines.elbo import fit_gaussian
 from qvirl.engines.valuewalk import sample_weights
 from qvirl.fit import prepare_model
@@ -40,26 +40,34 @@ class WorldJob:
     kernel: PublishedQVIRL | None
 
     def train(self, run: Run) -> dict[str, float]:
-        costs = {}
-        for name, fit in self._fits(run).items():
+        """An engine's time leaves out the shared model's. The kernel method needs no such model."""
+        start = time.process_time()
+        fits = self._fits(run)
+        costs = {"model/cpu_seconds": time.process_time() - start}
+        for name, fit in fits.items():
             start = time.process_time()
             try:
                 save_model(fit(), run.folder.model / name)
-            except MixingError as error:
+                costs[f"{name}/finished"] = 1
+            except (MixingError, DivergenceError) as error:
                 log.warning("%s failed: %s", name, error)
+                costs[f"{name}/finished"] = 0
             costs[f"{name}/cpu_seconds"] = time.process_time() - start
         return costs
 
     def evaluate(self, folder: RunFolder) -> Report:
         world = self.env.generate(self.seed)
-        posteriors = {path.name: load_model(path) for path in sorted(folder.model.iterdir())}
+        posteriors = {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}
         sampled = posteriors.get("valuewalk")
-        metrics: Metrics = {"valuewalk/mixed": float(sampled is not None)}
+        metrics: Metrics = {}
         for name, posterior in posteriors.items():
             scores = score(world, posterior) | getattr(posterior, "diagnostics", {})
             if sampled is not None:
                 scores |= distances(posterior, sampled, world.test_steps)
             metrics |= prefixed(name, scores)
+        if sampled is not None:
+            reward = sampled.reward(world.test_steps.observations, world.test_steps.actions)
+            metrics |= prefixed("prior", between("reward", world.prior_reward(), reward))
         return Report(metrics)
 
     def _fits(self, run: Run) -> dict[str, Callable[[], Any]]:

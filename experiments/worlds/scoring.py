@@ -12,7 +12,6 @@ from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics, coverage
 from experiments.worlds.world import World
 from qvirl import fit_qvirl
-from qvirl.discrete_actions import with_one_hot_actions
 from qvirl.progress import silent
 
 
@@ -23,20 +22,17 @@ def fit_and_score(world: World, fit: Callable[..., Any] = fit_qvirl, **settings:
 
 def score(world: World, posterior: Any) -> Metrics:
     """Gain is in nats a point over the prior. Errors are medians, in the exact posterior's sds."""
-    steps, count = world.test_steps, world.action_count
+    steps, prior = world.test_steps, world.prior_reward()
     reward, best = learned_reward(posterior, steps), posterior.best_action(steps.observations)
     assert reward is not None
-    z = (steps if count is None else with_one_hot_actions(steps, count)).inputs
-    prior_mean = world.prior.mean_at(z, steps.observation_dim)
-    prior_sd = np.sqrt(world.prior.variance_at(z))
     log_density = stats.norm.logpdf(world.true_reward, reward.mean, reward.sd)
     metrics = {
         "reward_coverage": coverage(reward.interval(), world.true_reward),
-        "gain": np.mean(log_density - stats.norm.logpdf(world.true_reward, prior_mean, prior_sd)),
-        "largest_mean_shift_from_prior": np.max(np.abs(reward.mean - prior_mean) / prior_sd),
-        "largest_sd_change_from_prior": np.max(np.abs(reward.sd / prior_sd - 1)),
+        "gain": np.mean(log_density - stats.norm.logpdf(world.true_reward, prior.mean, prior.sd)),
+        "largest_mean_shift_from_prior": np.max(np.abs(reward.mean - prior.mean) / prior.sd),
+        "largest_sd_change_from_prior": np.max(np.abs(reward.sd / prior.sd - 1)),
     }
-    if count is None:
+    if world.action_count is None:
         metrics["best_action_coverage"] = coverage(best.interval(), world.true_best_action)
         metrics["best_action_sd"] = np.sqrt(best.variance.mean())
     else:

@@ -7,6 +7,9 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from qvirl import GPPrior, QuadraticMean, Transitions
+from qvirl.discrete_actions import with_one_hot_actions
+from qvirl.posterior.distributions import Prediction
+from qvirl.randomness import correlated_noise
 
 Plane = Float[np.ndarray, "n 2"]
 
@@ -39,6 +42,17 @@ class World:
     beta: float = BETA
     gamma: float = GAMMA
     action_count: int | None = None
+
+    def prior_reward(self) -> Prediction:
+        """At the test points."""
+        steps, count = self.test_steps, self.action_count
+        z = (steps if count is None else with_one_hot_actions(steps, count)).inputs
+        mean = self.prior.mean_at(z, steps.observation_dim)
+        return Prediction(
+            mean,
+            self.prior.variance_at(z),
+            lambda rng, n: mean + correlated_noise(self.prior.covariance(z, z), rng, n),
+        )
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def fit_gaussian(
     gaussian, gain = maximise_elbo(density, fit_laplace(density, progress), settings, rng, progress)
     averaged = gain > 0 and settings.state_value == "moments"
     rewards = whitened_rewards(density.prior, gaussian, rng, sampled=averaged)
-    return WeightPosterior(gaussian, rewards, {"elbo_gain": gain})
+    return WeightPosterior(gaussian, gaussian.mean, rewards, {"elbo_gain": gain})
 
 
 def maximise_elbo(

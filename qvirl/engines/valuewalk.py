@@ -26,7 +26,7 @@ from qvirl.model.linear_q import Weights
 from qvirl.posterior.weights import GaussianWeights, SampledWeights, WeightPosterior
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
-from qvirl.sampling.chains import Chains
+from qvirl.sampling.chains import draw_until_mixed
 from qvirl.sampling.mixing import Nuts
 from qvirl.sampling.target import Position, Target
 
@@ -90,13 +90,14 @@ def sample_weights(
     chain_key, noise_key = jax.random.split(key)
     target, rng = CollapsedDensity.about(density, start), numpy_generator(noise_key)
     starts = rng.standard_normal((settings.chains, len(target.scale)))
-    chains = Chains(target, starts, settings, chain_key, checkpoint)
-    trace, diagnostics = chains.draw_until_mixed(progress)
+    trace, diagnostics = draw_until_mixed(target, starts, settings, chain_key, checkpoint, progress)
 
     positions = trace.positions[:, :: -(-trace.diverged.size // MOST_STORED_DRAWS)]
     noise = rng.standard_normal((*positions.shape[:2], len(target.lift_offset)))
     draws, whitened = jax.device_get(_complete(target, to_device(positions), to_device(noise)))
-    return WeightPosterior(SampledWeights(draws), whitened, diagnostics)
+    sampled = SampledWeights(draws)
+    anchor = sampled.mean if target.next_actions is None else start.mean
+    return WeightPosterior(sampled, anchor, whitened, diagnostics)
 
 
 @eqx.filter_jit

@@ -18,7 +18,7 @@ from qvirl.transitions import Transitions
 
 def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | DiscretePosterior:
     problem = model.problem
-    linearised = model.density.prior.linearise(to_device(weights.distribution.mean))
+    linearised = model.density.prior.linearise(to_device(weights.anchor))
     beta = noise_beta = float(model.density.likelihood.beta) / problem.reward_unit
     nugget = model.nugget / problem.evaluation_set.prior.variance
     diagnostics = {"beta": beta, "nugget": nugget, **weights.diagnostics}

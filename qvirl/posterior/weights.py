@@ -40,8 +40,12 @@ class SampledWeights(eqx.Module):
 
 
 class WeightPosterior(NamedTuple):
-    """An engine's answer. `whitened_rewards` is u on the evaluation set, averaged or by draw."""
+    """An engine's answer. `whitened_rewards` is u on the evaluation set, averaged or by draw.
+
+    The reward is read out with u linearised about the weights in `anchor`.
+    """
 
     distribution: GaussianWeights | SampledWeights
+    anchor: Float[np.ndarray, " weights"]
     whitened_rewards: Float[np.ndarray, "*draws m"]
     diagnostics: dict[str, float]

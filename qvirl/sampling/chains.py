@@ -1,6 +1,7 @@
 """Chains that run side by side until they have mixed, or their budget is spent."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from qvirl.sampling.target import Target
 log = logging.getLogger(__name__)
 
 ROUND = 50
+STEP_SIZE_ATTEMPTS = 3
 FIRST_STEP_SIZE = 0.1
 
 
@@ -64,6 +66,8 @@ class Chains:
             self._states, trace = self._checkpoint.load((self._states, Trace._make(Trace._fields)))
             self._rounds, self._done = [trace], trace.diverged.shape[1]
             log.info("Resuming the chains after %d iterations", self._done)
+        elif self._checkpoint:
+            log.info("No saved chains match this model, so they start in %s", self._checkpoint.path)
 
     def draw(self, count: int, phase: str, progress: Progress) -> Trace:
         """The first `count` draws after the warm-up, mixed or not."""
@@ -79,10 +83,23 @@ class Chains:
             progress(phase, min(self._done, warmup + count), warmup + count, steps)
         return Trace._make(part[:, warmup : warmup + count] for part in self._joined())
 
-    def draw_until_mixed(self, progress: Progress) -> tuple[Trace, dict[str, float]]:
-        """Draws that passed every check, and their diagnostics. Otherwise a `MixingError`."""
-        for count in self._settings.checks():
-            trace = self.draw(count, "nuts", progress)
+    def _joined(self) -> Trace:
+        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._rounds)
+
+
+def draw_until_mixed(
+    target: Target,
+    starts: Float[np.ndarray, "chains dim"],
+    settings: Nuts,
+    key: PRNGKeyArray,
+    checkpoint: str | Path | None,
+    progress: Progress,
+) -> tuple[Trace, dict[str, float]]:
+    """Draws that passed every check, and their diagnostics. Otherwise a `MixingError`."""
+    for _ in range(STEP_SIZE_ATTEMPTS):
+        chains = Chains(target, starts, settings, key, checkpoint)
+        for count in settings.checks():
+            trace = chains.draw(count, "nuts", progress)
             mixing, divergences = Mixing.of(trace.monitored), int(trace.diverged.sum())
             diagnostics = {
                 **mixing._asdict(),
@@ -90,18 +107,21 @@ class Chains:
                 "draws": trace.diverged.size,
                 "leapfrog_steps": float(trace.leapfrog_steps.mean()),
             }
-            faults = "; ".join(self._settings.faults(mixing, divergences, count))
+            faults = "; ".join(settings.faults(mixing, divergences, count))
             if not faults:
                 return trace, diagnostics
             log.info("Not mixed after %d draws a chain: %s", count, faults)
-        raise MixingError(
-            f"the chains did not mix in {count} draws each: {faults}. Raise max_draws, or "
-            "target_acceptance if trajectories diverged",
-            diagnostics,
-        )
-
-    def _joined(self) -> Trace:
-        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._rounds)
+            if settings.too_many(divergences, count):
+                break
+        else:
+            break
+        # More draws would diverge as often, so the chains start again with shorter steps.
+        settings = replace(settings, target_acceptance=1 - (1 - settings.target_acceptance) / 4)
+    raise MixingError(
+        f"the chains did not mix in {count} draws each: {faults}. Raise max_draws, or "
+        "target_acceptance if trajectories diverged",
+        diagnostics,
+    )
 
 
 def _kernel(target: Target, tuning: _Tuning) -> NUTS:

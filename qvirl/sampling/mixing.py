@@ -24,9 +24,7 @@ class Mixing(NamedTuple):
     def of(cls, chains: Float[np.ndarray, "chains draws quantities"]) -> Self:
         varying = np.ptp(chains, axis=(0, 1)) != 0
         chains = np.asarray(chains[..., varying], np.float64)
-        if not (
-            varying.any() and np.isfinite(chains).all() and np.ptp(chains, axis=1).any(0).all()
-        ):
+        if not (varying.any() and np.isfinite(chains).all() and np.ptp(chains, axis=1).all()):
             return cls(np.inf, 0.0, 0.0)
         # Folded about the median, chains that agree on the mean but not on the spread differ too.
         folded = np.abs(chains - np.median(chains, axis=(0, 1)))
@@ -71,14 +69,15 @@ class Nuts:
             counts.append(min(counts[-1] * 3 // 2, self.max_draws))
         return counts
 
+    def too_many(self, divergences: int, draws: int) -> bool:
+        return divergences > TOLERATED_DIVERGENCE_SHARE * draws * self.chains
+
     def faults(self, mixing: Mixing, divergences: int, draws: int) -> list[str]:
         """What keeps these chains from being a posterior."""
         total = draws * self.chains
         findings = {
             f"R-hat is {mixing.r_hat:.3f}, above {self.r_hat:g}": mixing.r_hat > self.r_hat,
             f"the least ESS is {mixing.min_ess:.0f}, below {self.ess:g}": mixing.min_ess < self.ess,
-            f"{divergences} of {total} trajectories diverged": (
-                divergences > TOLERATED_DIVERGENCE_SHARE * total
-            ),
+            f"{divergences} of {total} trajectories diverged": self.too_many(divergences, draws),
         }
         return [finding for finding, holds in findings.items() if holds]

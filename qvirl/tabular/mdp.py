@@ -42,6 +42,8 @@ class MDP(eqx.Module):
                 f"entry {table[state, action].min():.4g}"
             )
         require_discount(gamma)
+        # With gamma near 1, rounding in a sum would compound.
+        table = table / np.where(totals == 0, 1, totals)[..., None]
         return cls(to_device(table), to_device(gamma))
 
     def future(self, values: Float[Array, "states *rest"]) -> Float[Array, "states actions *rest"]:

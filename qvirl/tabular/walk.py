@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from qvirl.arrays import to_device
 from qvirl.progress import Progress, ProgressBar
-from qvirl.sampling.chains import Chains
+from qvirl.sampling.chains import Chains, draw_until_mixed
 from qvirl.sampling.mixing import Nuts
 from qvirl.sampling.target import Position, Target
 from qvirl.tabular.mdp import States
@@ -68,8 +68,8 @@ def run_walk(
     )
     covariance = (1 - share) * np.atleast_2d(np.cov(points.T)) + share * guess @ guess.T
     walk = walk.whitened_by(points.mean(0), covariance)
-    chains = Chains(walk, walk.positions(ends), settings, main_key, checkpoint)
-    trace, diagnostics = chains.draw_until_mixed(progress)
+    starts = walk.positions(ends)
+    trace, diagnostics = draw_until_mixed(walk, starts, settings, main_key, checkpoint, progress)
     return SampledRewards(trace.monitored, diagnostics)
 
 

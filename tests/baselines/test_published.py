@@ -28,7 +28,9 @@ def test_the_kl_is_numpyros():
     first, second = (root @ root.T for root in np.random.default_rng(0).normal(size=(2, 3, 5)))
     offset = np.array([1.0, -2.0, 0.5])
     normals = dist.MultivariateNormal(offset, first), dist.MultivariateNormal(0 * offset, second)
-    assert gaussian_kl(offset, first, second) == pytest.approx(dist.kl_divergence(*normals), 1e-4)
+    assert gaussian_kl(offset, first, second) == pytest.approx(
+        float(dist.kl_divergence(*normals)), 1e-4
+    )
 
 
 def test_discrete_rewards_have_the_moments_of_sampled_ones():
@@ -58,10 +60,10 @@ def test_the_quadratic_head_has_the_moments_of_sampled_q_functions():
     ]:
         variance = joint_covariance(jax.tree.map(lambda x: x[None], term))[0, 0]
         assert (term.mean, variance) == pytest.approx(
-            (draws.mean(), draws.var()), rel=0.02, abs=0.01
+            (float(draws.mean()), float(draws.var())), rel=0.02, abs=0.01
         )
     sampled = jax.vmap(lambda q: q.log_likelihood(action, 2.0, jnp.zeros(2)))(drawn).mean()
-    assert head.log_likelihood(action, 2.0) == pytest.approx(sampled, abs=0.02)
+    assert head.log_likelihood(action, 2.0) == pytest.approx(float(sampled), abs=0.02)
 
 
 def test_first_lengths_never_span_two_episodes():

@@ -1,9 +1,9 @@
 import inspect
 import json
-import logging.config
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import hydra
@@ -13,7 +13,7 @@ from omegaconf import DictConfig
 
 import qvirl
 from baselines.behaviour_cloning import BehaviourCloning
-from experiments import cli
+from baselines.published.method import PublishedQVIRL
 from experiments.runs.identity import fingerprint
 from experiments.runs.lifecycle import build
 from experiments.simulation.rollouts import roll_out
@@ -42,24 +42,6 @@ QVIRL = [
 ]
 
 
-def qvirl_command(*arguments):
-    """The exit status, which for a failure is its message."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", ["qvirl", *map(str, arguments)])
-        patch.setattr(logging.root, "handlers", [])
-        try:
-            cli.main()
-        except SystemExit as stop:
-            return stop.code
-    return 0
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _handlers_closed_early():
-    # Hydra closes every log handler. Under capsys, absl's would take pytest's stderr with it.
-    logging.config.dictConfig({"version": 1, "disable_existing_loggers": False})
-
-
 def result_of(folder):
     return json.loads((folder / "result.json").read_text())
 
@@ -78,7 +60,7 @@ def demos(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(demos, tmp_path_factory):
+def run(qvirl_command, demos, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     assert qvirl_command("fit", *QVIRL, f"demos.path={demos}", f"hydra.run.dir={folder}") == 0
     return folder
@@ -113,7 +95,9 @@ def test_wandb_mirrors_the_run_offline(run):
     assert not list(run.rglob("wandb-metadata.json"))
 
 
-def test_evaluate_reproduces_a_moved_run_without_refitting(run, tmp_path, monkeypatch):
+def test_evaluate_reproduces_a_moved_run_without_refitting(
+    qvirl_command, run, tmp_path, monkeypatch
+):
     moved = shutil.copytree(run, tmp_path / "moved", ignore=shutil.ignore_patterns("wandb"))
     monkeypatch.delattr("qvirl.optimise._descend")
     assert qvirl_command("evaluate", moved) == 0
@@ -124,7 +108,7 @@ def test_evaluate_reproduces_a_moved_run_without_refitting(run, tmp_path, monkey
 
 
 @pytest.mark.parametrize("option", ["auxiliary=none", "auxiliary.path={demos}"])
-def test_other_auxiliary_sources_use_no_simulator(demos, tmp_path, option):
+def test_other_auxiliary_sources_use_no_simulator(qvirl_command, demos, tmp_path, option):
     options = [
         *QVIRL[:-1],
         option.format(demos=demos),
@@ -136,7 +120,9 @@ def test_other_auxiliary_sources_use_no_simulator(demos, tmp_path, option):
     assert ("this fit is offline" in (tmp_path / "run.log").read_text()) == ("none" in option)
 
 
-def test_a_sweep_does_only_what_is_missing_or_changed(demos, tmp_path, monkeypatch, capsys):
+def test_a_sweep_does_only_what_is_missing_or_changed(
+    qvirl_command, demos, tmp_path, monkeypatch, capsys
+):
     data = shutil.copy(demos, tmp_path / "demos.npz")
     real_fit, fitted, broken = BehaviourCloning.fit, [], {1}
 
@@ -171,7 +157,7 @@ def test_a_sweep_does_only_what_is_missing_or_changed(demos, tmp_path, monkeypat
     assert capsys.readouterr().out.count("seeds finished") == 4
 
 
-def test_a_killed_run_is_counted(demos, tmp_path, monkeypatch, capsys):
+def test_a_killed_run_is_counted(qvirl_command, demos, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(BehaviourCloning, "fit", lambda method, task: sys.exit(137))
     assert qvirl_command("fit", *BC, f"demos.path={demos}", f"hydra.run.dir={tmp_path}") == 137
     assert qvirl_command("summary", tmp_path) == 0
@@ -200,14 +186,14 @@ def test_editing_anything_that_a_setting_names_makes_a_new_run(
     assert fingerprint(DictConfig(settings)) != before
 
 
-def test_a_finished_run_is_never_overwritten(run, demos):
+def test_a_finished_run_is_never_overwritten(qvirl_command, run, demos):
     before = [(run / name).read_bytes() for name in ("result.json", "config.yaml")]
     status = qvirl_command("fit", *BC, f"demos.path={demos}", f"hydra.run.dir={run}")
     assert "holds a finished run with other settings" in status
     assert [(run / name).read_bytes() for name in ("result.json", "config.yaml")] == before
 
 
-def test_a_trained_expert_gives_demonstrations(tmp_path):
+def test_a_trained_expert_gives_demonstrations(qvirl_command, tmp_path):
     agent = "agent.steps=200", "agent.random_steps=100", "agent.learner.critic_width=8"
     options = *TASK, *agent, "evaluation_episodes=2", f"hydra.run.dir={tmp_path}/expert"
     assert qvirl_command("expert", *options) == 0
@@ -230,7 +216,7 @@ def test_a_trained_expert_gives_demonstrations(tmp_path):
         ("demos.path={folder}/absent.npz", "No such file"),
         ("auxiliary.path={folder}/empty.npz", "the file is empty"),
         ("env.id=HalfCheetah-v5", "observation size 3 and action size 1 in"),
-        ("env.id=CartPole-v1", "needs a vector of continuous actions"),
+        ("env.id=CartPole-v1", "do not match observation size 4"),
         ("env.id=Nowhere-v0", "cannot make the environment Nowhere-v0"),
         ("+env.kwargs.colour=red", "colour"),
         ("demos.path=null", "no expert is shipped for Pendulum-v1"),
@@ -244,7 +230,7 @@ def test_a_trained_expert_gives_demonstrations(tmp_path):
         ("method.model.learning_rate=1000", "mode diverged at step"),
     ],
 )
-def test_bad_input_gets_one_clear_message(demos, tmp_path, capsys, option, message):
+def test_bad_input_gets_one_clear_message(qvirl_command, demos, tmp_path, capsys, option, message):
     arrays = dict(np.load(demos))
     np.savez(tmp_path / "nan.npz", **arrays | {"observations": np.nan * arrays["observations"]})
     np.savez(tmp_path / "uneven.npz", **arrays | {"actions": arrays["actions"][:3]})
@@ -268,9 +254,16 @@ def test_the_installed_command_exits_with_an_error(tmp_path):
 
 def test_the_config_repeats_the_librarys_defaults_exactly():
     with hydra.initialize_config_module("conf", version_base="1.3"):
-        config, cloning = hydra.compose("fit"), hydra.compose("fit", ["method=bc"])
+        config, cloning, valuewalk, published = (
+            hydra.compose("fit", [f"method={name}"])
+            for name in ("qvirl", "bc", "valuewalk", "qvirl_published")
+        )
     method, parameters = build(config.method), inspect.signature(qvirl.fit_qvirl).parameters
     for name in "beta", "gamma", "form", "model", "elbo":
         assert getattr(method, name) == parameters[name].default
     assert method.features == qvirl.Features()
+    sampler, parameters = build(valuewalk.method), inspect.signature(qvirl.fit_valuewalk).parameters
+    for name in "beta", "gamma", "form", "model", "nuts":
+        assert getattr(sampler, name) == parameters[name].default
+    assert replace(build(published.method), prior=PublishedQVIRL.prior) == PublishedQVIRL()
     assert build(cloning.method) == BehaviourCloning()

@@ -40,7 +40,7 @@ def test_rollouts_are_distinct_whole_episodes_with_the_stated_noise(episodes):
 
 def test_a_fall_is_a_termination():
     simulator, rng = Simulator("InvertedPendulum-v5", {}), np.random.default_rng(0)
-    act = random_actions(simulator.spaces.bounds, rng)
+    act = random_actions(simulator.spaces.actions, rng)
     for episode in roll_out(simulator.make, act, [0.0] * 3, rng):
         assert np.flatnonzero(episode.terminated).tolist() == [len(episode) - 1]
         assert abs(episode.next_observations[-1, 1]) > 0.2

@@ -79,25 +79,24 @@ def test_the_reward_prefers_what_the_expert_does(data, reference):
 
 
 def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, caplog):
-    # A high-gain controller: with the conventional P, its Q implies a reward far from smooth.
-    def steps(noise, seed):
+    # With the conventional P, this expert's Q implies a reward far less smooth than the prior's.
+    def steps(count, noise, seed):
         rng = np.random.default_rng(seed)
-        states = rng.normal(size=(200, 1))
-        actions = np.clip(0.7 * np.sin(3 * states) + noise * rng.normal(size=(200, 1)), -1, 1)
-        return Transitions(states, actions, states + 0.01 * actions)
+        states = rng.normal(size=(count, 1))
+        actions = 0.7 * np.tanh(2 * states) + noise * rng.normal(size=(count, 1))
+        return Transitions(states, actions.clip(-1, 1), 0 * states)
 
-    def fit(**more):
-        model = qvirl.ModelSettings(1000, cloning=qvirl.Cloning(2000, folds=2, decays=(0.02,)))
-        posterior = fit_qvirl(
-            steps(0.1, 0), steps(0.5, 1), **BOX, **small | {"model": model}, **more
-        )
-        exact = steps(0.0, 2)
+    def fit(beta):
+        model = qvirl.ModelSettings(600, cloning=qvirl.Cloning(2000, folds=2, decays=(0.02,)))
+        settings = small | BOX | {"model": model, "prior": GPPrior(kernel=RBFKernel(1.0, 20.0))}
+        posterior = fit_qvirl(steps(100, 0.1, 0), steps(900, 0.5, 1), beta=beta, **settings)
+        exact = steps(900, 0.0, 2)
         return posterior.beta, np.median(np.abs(posterior.act(exact.observations) - exact.actions))
 
-    beta, error = fit()
+    beta, error = fit(None)
     assert error < 0.04
     assert "pulls the policy away" not in caplog.text
-    assert fit(beta=beta / 64)[1] > 2 * error
+    assert fit(beta / 8)[1] > 2 * error
     assert "pulls the policy away" in caplog.text
 
 

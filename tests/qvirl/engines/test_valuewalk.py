@@ -29,4 +29,4 @@ def test_the_gradient_is_that_of_the_marginal(target):
     position, direction = to_device(np.random.default_rng(0).normal(size=(2, len(target.scale))))
     guide = jax.jit(jax.value_and_grad(lambda position: target.guide(position)))
     slope = (guide(position + 0.02 * direction)[0] - guide(position - 0.02 * direction)[0]) / 0.04
-    assert guide(position)[1] @ direction == pytest.approx(slope, rel=0.02, abs=0.1)
+    assert guide(position)[1] @ direction == pytest.approx(float(slope), rel=0.02, abs=0.1)

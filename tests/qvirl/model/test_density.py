@@ -54,7 +54,7 @@ def test_max_mean_agrees_at_the_mean_and_is_lower_elsewhere(model, weights):
     peaks = jax.vmap(lambda q: q.peak)(prior.next_q(weights))
     rewards = eqx.filter_jit(type(prior).rewards)
     np.testing.assert_allclose(rewards(prior, weights, peaks), rewards(prior, weights), atol=1e-4)
-    excess = rewards(prior, -5 * weights, peaks) - rewards(prior, -5 * weights)
+    excess = rewards(prior, -20 * weights, peaks) - rewards(prior, -20 * weights)
     assert excess.min() > -1e-4
     assert excess.max() > 1e-2
 

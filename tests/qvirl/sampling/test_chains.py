@@ -8,7 +8,7 @@ import pytest
 
 from qvirl import InputError, Mixing, MixingError, Nuts
 from qvirl.progress import silent
-from qvirl.sampling.chains import Chains
+from qvirl.sampling.chains import draw_until_mixed
 from qvirl.sampling.target import Target
 
 SHORT = Nuts(warmup=50, draws=100, max_draws=1000, ess=50)
@@ -33,8 +33,7 @@ class Peaks(Target):
 
 def run(settings=SHORT, offset=0.0, step=0.0, checkpoint=None, progress=silent, seed=0):
     target, starts = Peaks(jnp.float32(offset), jnp.float32(step)), (1 + offset) * STARTS
-    chains = Chains(target, starts, settings, jax.random.key(seed), checkpoint)
-    return chains.draw_until_mixed(progress)
+    return draw_until_mixed(target, starts, settings, jax.random.key(seed), checkpoint, progress)
 
 
 def test_a_jump_that_trajectories_cannot_see_is_sampled_exactly():
@@ -55,6 +54,28 @@ def test_chains_on_separate_peaks_are_a_failure():
     with pytest.raises(MixingError, match="did not mix in 1000 draws each: R-hat is") as failure:
         run(offset=30.0)
     assert failure.value.diagnostics["r_hat"] > 5
+
+
+class Funnel(Target):
+    def guide(self, position):
+        return (
+            -(position[0] ** 2 + position[1] ** 2 * jnp.exp(-1.6 * position[0])) / 2
+            - 0.8 * position[0]
+        )
+
+    def monitored(self, position):
+        return position[:1]
+
+
+def test_divergent_chains_start_again_with_shorter_steps(caplog):
+    settings = replace(SHORT, draws=1000, target_acceptance=0.3)
+    with caplog.at_level(logging.INFO):
+        trace, diagnostics = draw_until_mixed(
+            Funnel(), np.tile(STARTS, 2), settings, jax.random.key(0), None, silent
+        )
+    assert "trajectories diverged" in caplog.text
+    assert diagnostics["divergences"] <= 40
+    assert trace.monitored.std() == pytest.approx(1, abs=0.12)
 
 
 def test_divergences_are_a_failure():
@@ -98,13 +119,13 @@ def test_x64_changes_no_draw():
 
 
 def test_the_diagnostics_against_known_chains():
-    noise = np.random.default_rng(0).normal(size=(4, 5000, 1))
+    noise = np.random.default_rng(0).normal(size=(4, 50_000, 1))
     slow = noise.copy()
-    for i in range(1, 5000):
+    for i in range(1, 50_000):
         slow[:, i] = 0.8 * slow[:, i - 1] + 0.6 * noise[:, i]
     # An autoregression's effective share of draws is (1 - rho) / (1 + rho).
     mixing = Mixing.of(np.concatenate([noise, noise[:, ::-1], slow, 0 * noise], axis=2))
-    assert mixing == pytest.approx((1, 20_000 / 9, 20_000), rel=0.12)
+    assert mixing == pytest.approx((1, 200_000 / 9, 200_000), rel=0.12)
     assert Mixing.of(noise * np.array([1, 1, 1, 5])[:, None, None]).r_hat > 1.2
     assert Mixing.of(0 * noise + np.arange(4)[:, None, None]).r_hat == np.inf
     assert Mixing.of(np.where(noise > 3, np.nan, noise)).r_hat == np.inf

@@ -16,6 +16,11 @@ def test_planning_is_value_iteration_and_the_bellman_equation_undoes_it(gamma):
     np.testing.assert_allclose(mdp.implied_rewards(values), world.true_reward, atol=1e-4)
 
 
+def test_rounded_probabilities_do_not_compound():
+    mdp = tabular.MDP.of([[[1.0009]]], 0.9995)
+    assert mdp.optimal_values(np.ones(1))[0] == pytest.approx(2000, rel=1e-3)
+
+
 def test_the_bellman_matrix_is_the_jacobian_of_the_rewards():
     mdp = tabular.MDP.of(tabular.random_gridworld(0, size=3).transition, 0.9)
     values = np.random.default_rng(0).normal(size=9).astype(np.float32)

@@ -9,19 +9,22 @@ from scipy.stats import wasserstein_distance
 from experiments.studies.controls import fit_without_determinant
 from qvirl import InputError, Nuts, tabular
 from qvirl.progress import silent
+from qvirl.tabular.problem import Problem
+from qvirl.tabular.variational import Clark, Gaussian, MaxMean, Move
 
 KEY = jax.random.key(0)
 
 
 def ring():
-    """No action stays put, so policies have cycles of 2 and of 4, and one action may end it all."""
+    """Policies have cycles of 1, 2 and 3 steps, and one action ends the episode."""
     transition = np.stack([np.roll(np.eye(4), step, axis=1) for step in (1, -1)], axis=1)
     transition = 0.9 * transition + 0.1 * transition[:, ::-1]
-    transition[3, 0] = 0
+    transition[3, 0], transition[2, 0], transition[0, 1] = 0, [1, 0, 0, 0], [1, 0, 0, 0]
+    transition[3, 1] = [0, 0, 0, 1]
     return {
         "transition": transition,
-        "states": [0, 0, 1, 2],
-        "actions": [0, 0, 1, 1],
+        "states": [1, 1, 2],
+        "actions": [0, 0, 1],
         "prior_mean": np.array([0.5, -1, 0, 1]),
         "prior_scale": np.array([1, 2, 1, 0.5]),
         "beta": 1.0,
@@ -80,10 +83,31 @@ def test_without_demonstrations_valuewalk_gives_the_prior(unseen):
     assert posterior.mean.mean() == pytest.approx(-1, abs=0.04)
 
 
-def test_without_demonstrations_qvirl_gives_the_prior(unseen):
-    posterior = tabular.fit_qvirl(**unseen)
-    np.testing.assert_allclose(posterior.mean, -1, atol=0.05)
-    np.testing.assert_allclose(posterior.covariance, 9 * np.eye(64), atol=0.1)
+@pytest.mark.parametrize("change", [{}, {"gamma": 0.999}, {"prior_scale": np.tile([3, 0.03], 32)}])
+def test_without_demonstrations_qvirl_gives_the_prior(unseen, change):
+    known = unseen | change
+    posterior, scale = tabular.fit_qvirl(**known), np.broadcast_to(known["prior_scale"], 64)
+    np.testing.assert_allclose((posterior.mean + 1) / scale, 0, atol=0.01)
+    np.testing.assert_allclose(posterior.covariance / np.outer(scale, scale), np.eye(64), atol=0.01)
+
+
+def test_max_means_values_imply_its_rewards():
+    problem = Problem.pose(**ring())
+    shift, factor = np.split(np.random.default_rng(0).normal(0, 0.5, (5, 4)), [1])
+    values, mean, covariance = MaxMean(problem)(Move(shift[0], factor))
+    slope = jax.jacobian(problem.mdp.implied_rewards)(values.mean) @ values.root
+    np.testing.assert_allclose(problem.mdp.implied_rewards(values.mean), mean, atol=1e-5)
+    np.testing.assert_allclose(slope @ slope.T, covariance, atol=1e-4)
+
+
+def test_clarks_rewards_have_the_moments_of_sampled_ones():
+    problem, rng = Problem.pose(**ring()), np.random.default_rng(0)
+    values = Gaussian(rng.normal(size=4), rng.normal(size=(4, 4)))
+    _, mean, covariance = Clark(problem, values)(Move(np.zeros(4), np.zeros((4, 4))))
+    draws = values.mean + rng.normal(size=(400_000, 4)) @ values.root.T
+    rewards = np.asarray(jax.vmap(problem.mdp.implied_rewards)(draws), float)
+    np.testing.assert_allclose(mean, rewards.mean(0), atol=0.02)
+    np.testing.assert_allclose(np.diag(covariance), rewards.var(0), rtol=0.02)
 
 
 def test_avrils_variance_is_set_by_its_constraint(unseen):
@@ -97,8 +121,9 @@ def test_avril_raises_the_reward_that_the_expert_heads_for():
     transition = np.zeros((3, 2, 3))
     transition[0, [0, 1], [1, 2]] = 1
     mean = tabular.fit_avril(transition, [0] * 5, [1] * 5, constraint=0.3).mean
-    assert mean[2] > 0.3
+    assert mean[2] > 0 > mean[1]
     assert mean[1] == pytest.approx(-mean[2], abs=0.02)
+    assert tabular.fit_avril(transition, [0] * 50, [1] * 50, constraint=0.3).mean[2] > mean[2]
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "sampled"])

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from experiments.evaluation.distances import between
+from experiments.runs.identity import settings_of
+from experiments.runs.lifecycle import build
+from experiments.studies.gridworlds import normalized_return
+from qvirl import tabular
+from qvirl.posterior.distributions import Prediction
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """Each job that a sweep launches, built but not run."""
+    built = []
+
+    def execute(config, folder):
+        built.append(build(settings_of(config)))
+        return True
+
+    monkeypatch.setattr("experiments.runs.lifecycle.execute", execute)
+    return built
+
+
+@pytest.mark.parametrize(
+    ("study", "kinds"),
+    [
+        ("calibration", {"WorldJob": 4, "FitJob": 3}),
+        ("reproduction", {"GridworldJob": 3, "FitJob": 16}),
+    ],
+)
+def test_every_part_of_a_study_builds(qvirl_command, jobs, tmp_path, study, kinds):
+    assert (
+        qvirl_command("fit", "-m", f"+study={study}", "seed=7", f"hydra.sweep.dir={tmp_path}") == 0
+    )
+    assert pd.Series([type(job).__name__ for job in jobs]).value_counts().to_dict() == kinds
+    assert {job.seed for job in jobs} == {7}
+
+
+def test_parts_are_chosen_by_name(qvirl_command, jobs, tmp_path):
+    options = "fit", "+study=reproduction", f"hydra.sweep.dir={tmp_path}"
+    assert qvirl_command(*options, "hydra.sweeper.only=exactness") == 0
+    assert [(job.name, job.seed) for job in jobs] == [("exactness", seed) for seed in range(5)]
+    assert "no part exact, only avril_tuning" in qvirl_command(
+        *options, "hydra.sweeper.only=[exact]"
+    )
+
+
+def summarise(qvirl_command, folder, *options):
+    common = "wandb.mode=disabled", f"hydra.sweep.dir={folder}"
+    assert qvirl_command("fit", "-m", *options, *common) == 0
+    assert qvirl_command("summary", folder, "--csv", folder / "all.csv") == 0
+    return pd.read_csv(folder / "all.csv").set_index("method")
+
+
+def test_a_gridworld_job_sets_its_methods_side_by_side(qvirl_command, tmp_path, capsys):
+    options = "job=gridworld", "env.size=3", "env.length=20", "seed=0,1", "~methods.qvirl_clark"
+    table = summarise(qvirl_command, tmp_path, *options)
+    assert "2 of 2 seeds finished" in capsys.readouterr().out
+    distance = table["w1_to_valuewalk"].groupby("method").mean()
+    assert (
+        distance["valuewalk"]
+        == 0
+        < distance["qvirl_max_mean"]
+        < distance["prior"]
+        < distance["avril"]
+    )
+
+
+def test_a_world_job_records_an_engine_that_fails_and_keeps_the_others(qvirl_command, tmp_path):
+    options = "job=world", "env.id=lq", "features=quadratic", "kernel=null", "~gaussians.moments"
+    table = summarise(qvirl_command, tmp_path, *options, "+nuts.draws=10", "+nuts.max_draws=10")
+    assert table["finished"].dropna().to_dict() == {"laplace": 1, "max_mean": 1, "valuewalk": 0}
+    assert table.loc["laplace", "reward_sd_ratio"] == pytest.approx(1, abs=0.15)
+    assert np.isnan(table.loc["valuewalk", "reward_sd_ratio"])
+
+
+def test_the_gridworld_return_by_hand():
+    transition = np.zeros((3, 2, 3))
+    transition[0, [0, 1], [1, 2]] = 1
+    world = tabular.Gridworld(transition, np.array([0.0, 1, 3]), [], [])
+    beliefs = np.array([[0, 0, 1], [0, 1, 1], [0, 1, 0]])
+    assert [normalized_return(belief, world) for belief in beliefs] == pytest.approx(
+        [1, 0, -1], abs=1e-5
+    )
+
+
+def test_distances_by_hand():
+    ours, reference = (
+        Prediction(np.ones(3), np.ones(3), None),
+        Prediction(np.full(3, 2), np.full(3, 16), None),
+    )
+    assert between("reward", ours, reference) == {"reward_shift": 0.25, "reward_width": 0.25}
