@@ -9,4 +9,4 @@ elbo:
   state_value: max_mean  # or moments
   steps: null  # 60 for max_mean and 500 for moments; 0 stops at the Laplace approximation
   pairs: 4
-  learning_rate: 0.05
+  learning_rate: null  # 0.05 for max_mean and 0.005 for moments

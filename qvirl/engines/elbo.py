@@ -26,6 +26,8 @@ from qvirl.randomness import numpy_generator
 
 # Under `max_mean` the start is nearly optimal already.
 DEFAULT_STEPS = {"moments": 500, "max_mean": 60}
+# The noise of `moments` grows with the factor's errors, so longer steps run away.
+DEFAULT_RATES = {"moments": 0.005, "max_mean": 0.05}
 SCORING_BATCHES = 12
 REWARD_PAIRS = 256
 # The mean's gradient is far less noisy than the factor's, so it takes longer steps.
@@ -35,7 +37,7 @@ CLIPPED = optax.clip_by_global_norm(30.0)
 
 @dataclass(frozen=True)
 class Elbo:
-    """Settings. `steps` suits `state_value` by default, and 0 gives the Laplace approximation.
+    """Settings. `steps` and the rate suit `state_value` by default. 0 steps is Laplace's answer.
 
     `state_value` says how a draw of Q values a successor. Under `moments` it takes its own
     maximum, so uncertainty about the best action raises V. Under `max_mean` it is read at the
@@ -45,7 +47,7 @@ class Elbo:
     state_value: str = "max_mean"
     steps: int | None = None
     pairs: int = 4
-    learning_rate: float = 0.05
+    learning_rate: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("state_value", self.state_value, DEFAULT_STEPS)
@@ -85,8 +87,10 @@ class Objective(eqx.Module):
         log_p = jax.vmap(lambda weights: self.density(weights, next_actions))(draws)
 
         # With q's own parameters held fixed in log q, the gradient has no noise once q is exact.
-        fixed_mean, fixed_factor = jax.lax.stop_gradient((correction.mean, factor))
-        recovered = solve_triangular(fixed_factor, (whitened - fixed_mean).T, lower=True)
+        fixed_factor = jax.lax.stop_gradient(factor)
+        # Only the gradient comes from the solve, whose value an ill-conditioned factor would spoil.
+        motion = whitened - jax.lax.stop_gradient(whitened)
+        recovered = noise.T + solve_triangular(fixed_factor, motion.T, lower=True)
         log_q = -jnp.sum(recovered**2, axis=0) / 2 - jnp.log(jnp.diag(fixed_factor)).sum()
         return jnp.mean(log_p - log_q)
 
@@ -95,7 +99,10 @@ def fit_gaussian(
     density: Density, settings: Elbo, key: PRNGKeyArray, progress: Progress
 ) -> WeightPosterior:
     rng = numpy_generator(key)
-    gaussian, gain = maximise_elbo(density, fit_laplace(density, progress), settings, rng, progress)
+    start = fit_laplace(density, progress)
+    if settings.state_value == "moments":
+        density = density.with_volume_near(start.mean[None])
+    gaussian, gain = maximise_elbo(density, start, settings, rng, progress)
     averaged = gain > 0 and settings.state_value == "moments"
     rewards = whitened_rewards(density.prior, gaussian, rng, sampled=averaged)
     return WeightPosterior(gaussian, gaussian.mean, rewards, {"elbo_gain": gain})
@@ -122,7 +129,7 @@ def maximise_elbo(
         unchanged,
         objective,
         noise,
-        settings.learning_rate,
+        settings.learning_rate or DEFAULT_RATES[settings.state_value],
         "elbo",
         progress,
         CLIPPED,

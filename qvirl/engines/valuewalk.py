@@ -4,11 +4,13 @@ Raising V by moving mu can be undone by lowering the lift, so the density lies a
 that leapfrog steps follow badly. But the lifts are Gaussian given the other weights. They are
 integrated out, which straightens the curve, and drawn exactly afterwards.
 
-A discrete maximum has kinks, across which the volume that rewards give to weights jumps by many
-nats. That Jacobian is out of reach, and without it chains drift. So there each successor is valued
-at the mode's best action, as under `max_mean`, which makes the Jacobian constant.
+Without the Jacobian from weights to rewards, chains drift. With continuous actions its log is
+nearly linear, and a pilot run gives its slope. A discrete maximum has kinks, across which it jumps
+by many nats. So there each successor is valued at the mode's best action, as under `max_mean`,
+which makes the Jacobian constant.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -26,11 +28,13 @@ from qvirl.model.linear_q import Weights
 from qvirl.posterior.weights import GaussianWeights, SampledWeights, WeightPosterior
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
-from qvirl.sampling.chains import draw_until_mixed
+from qvirl.sampling.chains import Chains, draw_until_mixed
 from qvirl.sampling.mixing import Nuts
 from qvirl.sampling.target import Position, Target
 
 MONITORED_POINTS = 100
+PILOT_DRAWS = 50
+SLOPES_PER_CHAIN = 4
 MOST_STORED_DRAWS = 4000
 
 
@@ -67,6 +71,13 @@ class CollapsedDensity(Target):
         )
         return weights.at[:lifts].add(self.lift_offset - self.lift_gain @ residuals)
 
+    def without_lifts(
+        self, positions: Float[np.ndarray, "n dim"]
+    ) -> Float[np.ndarray, "n weights"]:
+        """The weights with the lifts left at the centre, which is enough for the Jacobian."""
+        moves = np.pad(positions @ np.asarray(self.scale).T, ((0, 0), (len(self.lift_offset), 0)))
+        return np.asarray(self.centre) + moves
+
     def guide(self, position: Position) -> Scalar:
         return self.density(self.weights(position), self.next_actions)
 
@@ -87,9 +98,16 @@ def sample_weights(
 ) -> WeightPosterior:
     """The Laplace approximation sets the coordinates, and the chains start at draws from it."""
     start = fit_laplace(density, progress)
-    chain_key, noise_key = jax.random.split(key)
+    chain_key, noise_key, pilot_key = jax.random.split(key, 3)
     target, rng = CollapsedDensity.about(density, start), numpy_generator(noise_key)
     starts = rng.standard_normal((settings.chains, len(target.scale)))
+    if target.next_actions is None:
+        target = replace(target, density=density.with_volume_near(start.mean[None]))
+        pilot = Chains(target, starts, settings, pilot_key, checkpoint)
+        visited = pilot.draw(PILOT_DRAWS, "pilot", progress).positions
+        spaced = np.concatenate(visited[:, :: -(-PILOT_DRAWS // SLOPES_PER_CHAIN)])
+        target = replace(target, density=density.with_volume_near(target.without_lifts(spaced)))
+        starts = visited[:, -1]
     trace, diagnostics = draw_until_mixed(target, starts, settings, chain_key, checkpoint, progress)
 
     positions = trace.positions[:, :: -(-trace.diverged.size // MOST_STORED_DRAWS)]

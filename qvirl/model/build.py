@@ -96,6 +96,7 @@ def build_model(
         )
     landmarks = Landmarks.spread_over(problem.evaluation_set.states, features.landmarks)
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
+    decay = to_device(basis.decay(start.policy_precision, start.landmark_precision))
     density = Density(
         Likelihood(
             basis(demos.observations),
@@ -103,8 +104,9 @@ def build_model(
             hyperparameters.beta,
             hyperparameters.misfit,
         ),
-        to_device(basis.decay(start.policy_precision, start.landmark_precision)),
+        decay,
         _weight_prior(problem.evaluation_set, basis, features.weight_precision, nugget),
+        volume_slope=0 * decay,
     )
     return Model(problem, start, basis, density, nugget)
 

@@ -1,5 +1,6 @@
 """The log density over Q's weights: the one model that the engines approximate or sample."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import equinox as eqx
@@ -7,7 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
+from scipy import linalg
 
+from qvirl.arrays import to_device
 from qvirl.model.family import QFamily, action_values, implied_reward, log_likelihoods
 from qvirl.model.linear_q import LinearQ, Weights
 
@@ -105,6 +108,18 @@ class WeightPrior(eqx.Module):
         jacobian = np.asarray(self.whitener, np.float64) @ reward_jacobian
         return PriorLinearisation(jacobian, jacobian.T @ jacobian + np.diag(self.weight_precision))
 
+    def volume_slope(self, weights: Weights) -> Weights:
+        """The gradient of log det(precision) / 2: the volume that rewards give to the weights."""
+        jacobian, precision = self.linearise(weights)
+        whitened = linalg.solve(precision, jacobian.T, assume_a="pos").T
+        return self._jacobian_slope(
+            weights, to_device(np.asarray(self.whitener, float).T @ whitened)
+        )
+
+    @eqx.filter_jit
+    def _jacobian_slope(self, weights: Weights, cotangent: Float[Array, "m weights"]) -> Weights:
+        return jax.vjp(lambda w: self._reward_jacobian(w), weights)[1](cotangent)[0]
+
     @eqx.filter_jit
     def _reward_jacobian(self, weights: Weights) -> Float[Array, "m weights"]:
         def total(here: Array, there: Array) -> Scalar:
@@ -120,17 +135,28 @@ class WeightPrior(eqx.Module):
 
 
 class Density(eqx.Module):
-    """`decay` is the policy's weight decay. The demonstrations chose it, so it is data."""
+    """`decay` is the policy's weight decay. The demonstrations chose it, so it is data.
+
+    The prior is a density over rewards, so one over weights needs a Jacobian. `volume_slope` is its
+    log, taken as linear. It is zero for finding the most probable reward, and wherever the
+    successors' actions are fixed.
+    """
 
     likelihood: Likelihood
     decay: Weights
     prior: WeightPrior
+    volume_slope: Weights
+
+    def with_volume_near(self, weights: Float[np.ndarray, "n weights"]) -> "Density":
+        slopes = [self.prior.volume_slope(to_device(point)) for point in weights]
+        return replace(self, volume_slope=to_device(np.mean(slopes, axis=0)))
 
     def __call__(
         self, weights: Weights, next_actions: Float[Array, "m act"] | None = None
     ) -> Scalar:
         penalty = self.decay @ (weights - self.prior.weight_mean) ** 2 / 2
-        return self.likelihood(weights) - penalty + self.prior(weights, next_actions)
+        prior = self.prior(weights, next_actions) + self.volume_slope @ weights
+        return self.likelihood(weights) - penalty + prior
 
     def precision(self, weights: Weights) -> Float[np.ndarray, "weights weights"]:
         """Minus the Hessian, in the Gauss-Newton approximation."""

@@ -37,7 +37,9 @@ from qvirl.tabular.problem import (
 from qvirl.tabular.walk import Walk, run_walk, value_information
 
 # The chains step together, so a shallow tree keeps them from waiting for the longest.
-NUTS = Nuts(8, warmup=100, draws=1500, max_draws=20_000, target_acceptance=0.7, max_tree_depth=6)
+NUTS = Nuts(
+    chains=8, warmup=100, draws=1500, max_draws=20_000, target_acceptance=0.7, max_tree_depth=6
+)
 PRIOR_DRAWS_PER_STATE = 8
 # In prior sds. The stand-in errs in each state that is within this of changing its action.
 TEMPERATURE = 0.06

@@ -124,6 +124,21 @@ def test_without_demonstrations_the_reward_is_the_prior(data, small, aux_count, 
     np.testing.assert_allclose(sd, 0.5, atol=0.05)
 
 
+def test_without_demonstrations_valuewalk_stays_near_the_prior(data, small):
+    # Without the Jacobian, the mean moves by several times as much.
+    demos, aux = data
+    prior = GPPrior(qvirl.QuadraticMean(0, 0.5, 1.5), RBFKernel(0.5, 1.0))
+    settings = {"features": small["features"], "model": small["model"], "beta": 10.0}
+    reward = qvirl.fit_valuewalk(None, aux, prior=prior, **settings).reward(
+        demos.observations, demos.actions
+    )
+    print(
+        np.abs(reward.mean - prior.mean_at(demos.inputs, 2)).max(), reward.sd.min(), reward.sd.max()
+    )
+    np.testing.assert_allclose(reward.mean, prior.mean_at(demos.inputs, 2), atol=0.1)
+    np.testing.assert_allclose(reward.sd, 0.5, atol=0.1)
+
+
 def test_an_offline_fit_says_so(data, small, caplog):
     posterior = fit_qvirl(data[0], **BOX, **small)
     assert "offline" in caplog.text

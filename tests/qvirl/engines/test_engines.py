@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from qvirl import Elbo
-from qvirl.engines.elbo import maximise_elbo
+from qvirl.engines.elbo import Correction, Objective, maximise_elbo
 from qvirl.engines.laplace import fit_laplace
 from qvirl.posterior.weights import GaussianWeights
 from qvirl.progress import silent
@@ -27,7 +27,7 @@ class Quartic(eqx.Module):
         return -jnp.sum(weights**4) / 4
 
 
-def ascend(density, start=STANDARD, settings=Elbo("moments", steps=400, pairs=32)):
+def ascend(density, start=STANDARD, settings=Elbo("moments", 400, pairs=32, learning_rate=0.05)):
     return maximise_elbo(density, start, settings, np.random.default_rng(0), silent)
 
 
@@ -39,6 +39,19 @@ def test_a_gaussian_is_recovered_and_the_gain_is_the_kl():
     precision = np.linalg.inv(covariance)
     kl = (np.trace(precision) + mean @ precision @ mean - 2 + np.log(np.linalg.det(covariance))) / 2
     assert gain == pytest.approx(kl, abs=0.2)
+
+
+def test_a_runaway_ascent_is_never_scored_as_a_gain():
+    # A noisy triangular factor is exponentially ill-conditioned.
+    noise = jnp.asarray(np.random.default_rng(0).normal(size=(201, 200)), jnp.float32)
+    objective = Objective(Quartic(), jnp.zeros(200), jnp.eye(200), "moments")
+    wrecked, still = Correction(0 * noise[0], noise[1:]), Correction(0 * noise[0], 0 * noise[1:])
+    assert -np.inf < objective(wrecked, noise[:4]) < objective(still, noise[:4])
+    flat = Objective(
+        Gaussian(jnp.zeros(200), 1e9 * jnp.eye(200)), jnp.zeros(200), jnp.eye(200), "moments"
+    )
+    entropy = np.trace(noise[1:]) + (noise[:4] ** 2).sum() / 8
+    assert flat(wrecked, noise[:4]) == pytest.approx(float(entropy), abs=0.01)
 
 
 def test_the_best_gaussian_for_a_quartic_is_found():

@@ -32,6 +32,20 @@ def test_the_structured_jacobian_is_the_full_one(model, weights):
     np.testing.assert_allclose(prior.linearise(weights).jacobian, expected, atol=2e-3, rtol=1e-3)
 
 
+def test_the_volume_slope_is_that_of_the_log_determinant(model, weights):
+    prior = model.density.prior
+    # This step is too short to cross a bound or change a best action.
+    root = np.linalg.cholesky(prior.linearise(weights).precision)
+    step = np.linalg.solve(root.T, np.random.default_rng(1).normal(0, 0.002, len(weights)))
+    above, below = (
+        np.linalg.slogdet(prior.linearise(weights + np.float32(s)).precision)[1] / 2
+        for s in (step, -step)
+    )
+    assert prior.volume_slope(weights) @ step == pytest.approx(
+        (above - below) / 2, rel=0.05, abs=2e-5
+    )
+
+
 def test_the_information_is_the_hessian_made_positive(model, weights):
     likelihood = model.density.likelihood
     hessian = np.asarray(jax.jit(jax.hessian(lambda w: likelihood(w)))(weights), float)
