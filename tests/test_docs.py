@@ -14,12 +14,21 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists()
 
 
-def test_the_library_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text("utf-8"), re.S
-    )
+def example_in(page):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     names = {}
     exec(example, names)
+    return names
+
+
+def test_the_tabular_example_runs():
+    names = example_in("docs/tabular.md")
+    assert names["draws"].shape == (100, 16)
+    assert abs(names["gaussian"].mean - names["exact"].mean).mean() < 0.6
+
+
+def test_the_library_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = example_in("docs/library.md")
     assert names["draws"].shape == (100, 400)
     assert abs(names["actions"] - (-0.8 * names["aux"].observations).clip(-1, 1)).mean() < 0.05
