@@ -8,8 +8,8 @@ from qvirl.features import Features
 from qvirl.files import load_transitions, save_transitions
 from qvirl.fit import fit_qvirl, fit_valuewalk
 from qvirl.model.build import ModelSettings
-from qvirl.posterior.base import load
 from qvirl.posterior.discrete import DiscretePosterior
+from qvirl.posterior.loading import load
 from qvirl.posterior.posterior import Posterior
 from qvirl.priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
 from qvirl.sampling.mixing import Mixing, Nuts

@@ -1,7 +1,6 @@
 """The library's entry points: one model, fitted by either of two engines."""
 
 from pathlib import Path
-from typing import Any
 
 import jax
 from jaxtyping import PRNGKeyArray
@@ -14,6 +13,8 @@ from qvirl.forms import Form
 from qvirl.model.build import Model, ModelSettings, build_model
 from qvirl.model.problem import pose_problem
 from qvirl.posterior.assemble import assemble_posterior
+from qvirl.posterior.discrete import DiscretePosterior
+from qvirl.posterior.posterior import Posterior
 from qvirl.priors import GPPrior
 from qvirl.progress import Progress, ProgressBar
 from qvirl.randomness import numpy_generator
@@ -39,7 +40,7 @@ def fit_qvirl(
     model: ModelSettings = ModelSettings(),
     elbo: Elbo = Elbo(),
     progress: Progress | None = None,
-) -> Any:
+) -> Posterior | DiscretePosterior:
     """Fit a Gaussian posterior over Q-functions, and the rewards that they imply.
 
     Args:
@@ -86,7 +87,7 @@ def fit_valuewalk(
     nuts: Nuts = Nuts(),
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> Any:
+) -> Posterior | DiscretePosterior:
     """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
 
     With continuous actions each draw values a successor at its own best action. With discrete ones

@@ -84,7 +84,9 @@ class CollapsedDensity(Target):
     def monitored(self, position: Position) -> Float[Array, " quantities"]:
         """Implied rewards and perturbations of Q, without the lifts' noise that would flatter."""
         prior, weights = self.density.prior, self.weights(position)
-        points = slice(None, None, -(-len(prior.actions) // MONITORED_POINTS) or 1)
+        if len(prior.actions) == 0:
+            return position
+        points = slice(None, None, -(-len(prior.actions) // MONITORED_POINTS))
         rewards = prior.rewards(weights, self.next_actions)
         return jnp.column_stack([rewards, prior.q.perturbations(weights)])[points].ravel()
 

@@ -4,19 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
 from qvirl.arrays import as_rows, require_same_length
-from qvirl.errors import InputError
-from qvirl.posterior.callables import with_callables, without_callables
+from qvirl.posterior.callables import without_callables
 from qvirl.posterior.distributions import Prediction
 from qvirl.posterior.reward import RewardProcess
-from qvirl.priors import GPPrior
 from qvirl.randomness import numpy_generator
-from qvirl.storage import load_model, save_model
+from qvirl.storage import save_model
 from qvirl.units import Units
 
 Observations = Float[ArrayLike, "n obs"]
@@ -60,11 +57,3 @@ class BasePosterior(ABC):
         actions = self._prior_actions(actions)
         require_same_length(observations=observations, actions=actions)
         return np.hstack([observations, actions])
-
-
-def load(folder: str | Path, prior: GPPrior | None = None) -> Any:
-    """Open a saved posterior. A user's own mean or kernel must be passed again in `prior`."""
-    posterior = load_model(folder)
-    if not isinstance(posterior, BasePosterior):
-        raise InputError(f"{folder} holds a {type(posterior).__name__}, not a posterior")
-    return replace(posterior, reward_process=with_callables(posterior.reward_process, prior))

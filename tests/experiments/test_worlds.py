@@ -73,6 +73,12 @@ def test_valuewalk_gives_the_exact_posterior():
     assert_exact(fit_and_score(world, qvirl.fit_valuewalk, features="quadratic", model=QUICK))
 
 
+def test_the_jacobian_keeps_valuewalk_from_drifting():
+    # Without it, this world's mean reward moves by 1.5 sd on no evidence.
+    scores = fit_and_score(gaussian_process.gp_world(1002, 0), qvirl.fit_valuewalk, seed=1002)
+    assert scores["largest_mean_shift_from_prior"] < 0.4
+
+
 def test_moments_finds_the_exact_mean_but_is_too_narrow():
     # V is quadratic in the weights, so the posterior lies on a curve that no Gaussian can follow.
     world, elbo = linear_quadratic.lq_world(1, episodes=20), qvirl.Elbo("moments")

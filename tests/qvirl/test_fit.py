@@ -100,21 +100,8 @@ def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, c
     assert "pulls the policy away" in caplog.text
 
 
-KNOWN_MISS = pytest.mark.xfail(
-    reason="the read-out is linearised, and `moments` moves the mean by a little over 0.1 sd",
-    raises=AssertionError,
-)
-
-
-@pytest.mark.parametrize(
-    ("aux_count", "state_value"),
-    [
-        (0, "max_mean"),
-        (120, "max_mean"),
-        (0, "moments"),
-        pytest.param(120, "moments", marks=KNOWN_MISS),
-    ],
-)
+@pytest.mark.parametrize("aux_count", [0, 120])
+@pytest.mark.parametrize("state_value", ["max_mean", "moments"])
 def test_without_demonstrations_the_reward_is_the_prior(data, small, aux_count, state_value):
     demos, aux = data
     prior = GPPrior(lambda s, a: 3 * np.sin(4 * s[:, 0] * a[:, 0]), RBFKernel(0.5, 1.0))
@@ -124,16 +111,13 @@ def test_without_demonstrations_the_reward_is_the_prior(data, small, aux_count, 
     np.testing.assert_allclose(sd, 0.5, atol=0.05)
 
 
-def test_without_demonstrations_valuewalk_stays_near_the_prior(data, small):
-    # Without the Jacobian, the mean moves by several times as much.
+@pytest.mark.parametrize("aux_count", [0, 120])
+def test_without_demonstrations_valuewalk_stays_near_the_prior(data, small, aux_count):
     demos, aux = data
     prior = GPPrior(qvirl.QuadraticMean(0, 0.5, 1.5), RBFKernel(0.5, 1.0))
     settings = {"features": small["features"], "model": small["model"], "beta": 10.0}
-    reward = qvirl.fit_valuewalk(None, aux, prior=prior, **settings).reward(
+    reward = qvirl.fit_valuewalk(None, aux[:aux_count], prior=prior, **settings).reward(
         demos.observations, demos.actions
-    )
-    print(
-        np.abs(reward.mean - prior.mean_at(demos.inputs, 2)).max(), reward.sd.min(), reward.sd.max()
     )
     np.testing.assert_allclose(reward.mean, prior.mean_at(demos.inputs, 2), atol=0.1)
     np.testing.assert_allclose(reward.sd, 0.5, atol=0.1)

@@ -1,0 +1,19 @@
+"""Opening a saved posterior of either kind."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from qvirl.errors import InputError
+from qvirl.posterior.callables import with_callables
+from qvirl.posterior.discrete import DiscretePosterior
+from qvirl.posterior.posterior import Posterior
+from qvirl.priors import GPPrior
+from qvirl.storage import load_model
+
+
+def load(folder: str | Path, prior: GPPrior | None = None) -> Posterior | DiscretePosterior:
+    """Open a saved posterior. A user's own mean or kernel must be passed again in `prior`."""
+    posterior = load_model(folder)
+    if not isinstance(posterior, Posterior | DiscretePosterior):
+        raise InputError(f"{folder} holds a {type(posterior).__name__}, not a posterior")
+    return replace(posterior, reward_process=with_callables(posterior.reward_process, prior))

@@ -1,0 +1,103 @@
+seed: 0
+sweep: sweep
+wandb:
+  _target_: experiments.runs.tracking.Tracking
+  mode: disabled
+  project: qvirl
+  entity: null
+  group: sweep
+method:
+  prior:
+    _target_: qvirl.GPPrior
+    mean:
+      _target_: qvirl.QuadraticMean
+      constant: 0.0
+      state_cost: 0.0
+      action_cost: 0.0
+    kernel:
+      _target_: qvirl.RBFKernel
+      scale: 1.0
+      lengthscale: null
+  features:
+    _target_: qvirl.Features
+    hidden:
+    - 2
+    activation: elu
+    landmarks: 0
+    nugget: 0.004
+    weight_precision: 0.0001
+    value_decay: 1.0
+  model:
+    cloning:
+      _target_: qvirl.Cloning
+      steps: 100
+      batch_size: 128
+      learning_rate: 0.01
+      folds: 2
+      decays:
+      - 0.02
+      - 0.1
+      - 0.5
+      - 2.5
+      - 12.5
+    _target_: qvirl.ModelSettings
+    steps: 200
+    learning_rate: 0.005
+    evaluation_size: 1000
+  beta: null
+  gamma: 0.95
+  form: saturating
+  _target_: experiments.qvirl_method.ValueWalk
+  name: valuewalk
+  nuts:
+    _target_: qvirl.Nuts
+    chains: 4
+    warmup: 150
+    draws: 100
+    max_draws: 4000
+    r_hat: 1.2
+    ess: 20
+    target_acceptance: 0.8
+    max_tree_depth: 8
+env:
+  _target_: experiments.simulation.simulator.Simulator
+  id: CartPole-v1
+  kwargs:
+    max_episode_steps: 12
+demos:
+  _target_: experiments.data.demonstrations.DemonstrationSource
+  path: null
+  expert: null
+  trajectories: 2
+  transitions: null
+  noise: 0.1
+  beta: 3.0
+auxiliary:
+  _target_: experiments.data.auxiliary.AuxiliarySource
+  path: null
+  transitions: 24
+  noise: 0.5
+control:
+  features:
+    _target_: qvirl.Features
+    hidden:
+    - 4
+    activation: elu
+  cloning:
+    _target_: qvirl.Cloning
+    steps: 100
+    batch_size: 128
+    learning_rate: 0.01
+    folds: 2
+    decays:
+    - 0.1
+  _target_: baselines.behaviour_cloning.BehaviourCloning
+  name: bc
+  form: saturating
+_target_: experiments.commands.fit.FitJob
+evaluation:
+  _target_: experiments.evaluation.protocol.Evaluation
+  episodes: 2
+  mixed_episodes: 2
+  mixed_episode_length: 250
+  segment_length: 4
