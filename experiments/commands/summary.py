@@ -24,7 +24,8 @@ def main(runs: Path, csv: Path | None) -> None:
         # A setting that only some methods have tells runs apart only within such a method.
         peers = settings[settings["method"] == group["method"].iloc[0]]
         shown = ["method", "env.id", *peers.columns[peers.nunique() > 1]]
-        label = " ".join(f"{name}={group[name].iloc[0]}" for name in dict.fromkeys(shown))
+        values = group.iloc[0][list(dict.fromkeys(shown))]
+        label = " ".join(f"{name}={value}" for name, value in values.items() if value != "-")
         print(label, describe(members), sep="\n", end="\n\n")
         tables += [_rows(label, result) for result in members]
     if csv is not None:

@@ -82,9 +82,12 @@ def build_model(
             numpy_generator(batch_key),
             progress,
         )
+        # Without hidden layers the mode fixes nothing, and the engines move on from it.
+        if start.clone is None or not features.hidden:
+            break
         # A Q that is too sharp implies rewards that the prior rejects, and it bends the policy.
         locations = np.asarray(_locations(mode.network, demos.observations))
-        if start.clone is None or not start.clone.contradicts(locations, demos.actions):
+        if not start.clone.contradicts(locations, demos.actions):
             break
         if attempts_left:
             start = start.with_beta_times(BETA_STEP)

@@ -61,11 +61,12 @@ def assert_exact(metrics):
     assert metrics["best_action_sd_ratio"] == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize(("seed", "episodes"), [(0, 20), (1, 20), (2, 40)])
-def test_quadratic_features_give_the_exact_posterior(seed, episodes):
-    # In the last world, chance alone makes the held-out errors hint at misfit.
+@pytest.mark.parametrize(("seed", "episodes"), [(0, 20), (1, 20), (2, 40), (3, 40)])
+def test_quadratic_features_give_the_exact_posterior(seed, episodes, caplog):
+    # In world 2, chance alone makes the held-out errors hint at misfit. In 3, the mode is poor.
     world = linear_quadratic.lq_world(seed, episodes)
     assert_exact(fit_and_score(world, features="quadratic", seed=seed))
+    assert "pulls the policy" not in caplog.text
 
 
 def test_valuewalk_gives_the_exact_posterior():
