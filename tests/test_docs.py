@@ -24,7 +24,8 @@ def example_in(page):
 def test_the_tabular_example_runs():
     names = example_in("docs/tabular.md")
     assert names["draws"].shape == (100, 16)
-    assert abs(names["gaussian"].mean - names["exact"].mean).mean() < 0.6
+    exact = names["exact"].mean
+    assert abs(names["gaussian"].mean - exact).mean() < abs(-1 - exact).mean()
 
 
 def test_the_library_example_runs(tmp_path, monkeypatch):

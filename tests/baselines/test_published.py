@@ -76,7 +76,9 @@ def test_it_learns_the_policy_and_is_saved(discrete, steering, tmp_path):
     demos, aux, test = steering(200, 0.2), steering(200, 1.0, seed=1), steering(300, 0.0, seed=2)
     if discrete:
         demos, aux, test = (t.replace(actions=t.actions[:, 0] > 0) for t in (demos, aux, test))
-    method = PublishedQVIRL(hidden=(16,), steps=1000, batch_size=16, learning_rate=0.01)
+    method = PublishedQVIRL(
+        hidden=(16,), steps=1000, batch_size=16, learning_rate=0.01, kl_weight=3
+    )
     space = (None, 2) if discrete else ((-1, 1), None)
     fitted = method.train(demos, aux, *space, 0, silent)
     save_model(fitted, tmp_path)

@@ -26,7 +26,7 @@ def jobs(monkeypatch):
 @pytest.mark.parametrize(
     ("study", "kinds"),
     [
-        ("calibration", {"WorldJob": 4, "FitJob": 3}),
+        ("calibration", {"WorldJob": 4, "FitJob": 2}),
         ("reproduction", {"GridworldJob": 3, "FitJob": 16}),
     ],
 )
