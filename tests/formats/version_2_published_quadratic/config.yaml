@@ -39,8 +39,8 @@ env:
     max_episode_steps: 12
 demos:
   _target_: experiments.data.demonstrations.DemonstrationSource
-  path: demos.npz
-  expert: null
+  path: null
+  expert: expert
   trajectories: 2
   transitions: null
   noise: 0.1
