@@ -15,6 +15,7 @@ from qvirl.cloning.clone import Clone, fit_clone
 from qvirl.cloning.regression import predict
 from qvirl.cloning.validation import CrossValidation
 from qvirl.discrete_actions import Choices
+from qvirl.examples import Examples
 from qvirl.forms import Form
 from qvirl.posterior.distributions import ActionDistribution
 from qvirl.progress import Progress
@@ -80,13 +81,13 @@ class BehaviourCloning:
         action_count: int | None = None,
     ) -> AnyClone:
         demos, _, units = encode_actions(demos, demos[:0], action_bounds, action_count)
-        demos, key = units.to_model(demos), jax.random.key(seed)
+        examples, key = Examples.of(demos, units), jax.random.key(seed)
         if action_count is not None:
-            classifier = fit_classifier(demos, self.features, self.cloning, key, progress)
+            classifier = fit_classifier(examples, self.features, self.cloning, key, progress)
             return ClonedChoices(units, classifier)
         form = Form.choose(self.form, bounded=units.box is not None)
         return ClonedPolicy(
-            units, fit_clone(demos, self.features, form, self.cloning, key, progress)
+            units, fit_clone(examples, self.features, form, self.cloning, key, progress)
         )
 
     def one_network(
@@ -97,8 +98,8 @@ class BehaviourCloning:
         form = Form.choose(self.form, bounded=units.box is not None)
         if action_count is not None:
             form = Form.DISCRETE
-        demos, key = units.to_model(demos), jax.random.key(seed)
-        validation = CrossValidation(demos, self.features, form, self.cloning, key)
+        examples, key = Examples.of(demos, units), jax.random.key(seed)
+        validation = CrossValidation(examples, self.features, form, self.cloning, key)
         (policy,) = validation.fit_to_all(min(self.cloning.decays), attempts=1)
 
         def location(states: Observations) -> Actions:

@@ -2,7 +2,9 @@ defaults:
   - common
   - agent: sac
   - env: halfcheetah
+  - launcher: sequential
   - _self_
+  - override hydra/sweeper: study
 
 _target_: experiments.commands.expert.ExpertJob
 

@@ -12,6 +12,7 @@ HYDRA_COMMANDS = {
     "fit": "fit a method to demonstrations and evaluate it; -m sweeps",
     "expert": "train an RL agent whose rollouts can serve as demonstrations",
 }
+RUNS_HELP = "folders with runs under them, or files from `qvirl export`"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,6 +22,29 @@ def parser() -> argparse.ArgumentParser:
     commands = root.add_subparsers(dest="command", required=True)
     for name, description in HYDRA_COMMANDS.items():
         commands.add_parser(name, help=description)
+
+    demos = commands.add_parser("demos", help="say what a file of demonstrations holds")
+    demos.add_argument("file", help="an .npz or HDF5 file, a table, or a Minari folder or id")
+    demos.add_argument("--time-limit", type=int, help="the most steps in an episode")
+    demos.add_argument("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help="of actions")
+    demos.add_argument("--max-gigabytes", type=float, help="refuse more data than this (2)")
+
+    figures = commands.add_parser("figures", help="draw figures and tables for a LaTeX thesis")
+    figures.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
+    figures.add_argument("--out", type=Path, help="a folder; by default, figures/NAME_OF_RUNS")
+    figures.add_argument("--only", nargs="+", default=[], metavar="NAME", help="figures or metrics")
+    figures.add_argument("--width", type=float, default=5.8, help="the text's width, in inches")
+
+    review = commands.add_parser("review", help="write one HTML page for a supervisor to check")
+    review.add_argument("runs", nargs="*", type=Path, help=f"{RUNS_HELP}; by default, a new study")
+    review.add_argument("--out", type=Path, default=Path("review.html"), help="the page")
+    review.add_argument(
+        "--set", nargs="+", default=[], dest="overrides", help="settings for the new study"
+    )
+
+    export = commands.add_parser("export", help="keep what figures need of runs, in one small file")
+    export.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
+    export.add_argument("--out", type=Path, required=True, help="a .jsonl file")
 
     evaluate = commands.add_parser("evaluate", help="recompute a run's metrics without refitting")
     evaluate.add_argument("run", type=Path, help="a run folder")

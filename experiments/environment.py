@@ -1,18 +1,24 @@
 """JAX's settings for the command line. They are in the environment, so workers inherit them."""
 
 import os
-import platform
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 CACHE_BYTES = 2**28
+THREAD_COUNTS = (
+    *("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+    *("MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+)
 
 
 def configure_jax() -> None:
     """Call this before JAX is imported. The user's own variables, and cache, are left alone."""
     defaults: dict[str, object] = {
+        # More threads gain little on networks this small, and would make sums, and so results,
+        # depend on the number of cores.
+        **dict.fromkeys(THREAD_COUNTS, 1),
         # On some Intel CPUs, XLA logs a false alarm about the CPU for each program that it loads.
         "TF_CPP_MIN_LOG_LEVEL": 3,
         # The jobs of a sweep can then share a GPU.
@@ -27,8 +33,8 @@ def configure_jax() -> None:
 
 def cache_settings(folder: Path) -> dict[str, str]:
     return {
-        # Compiled code suits one kind of CPU, and a cluster's nodes share a home folder.
-        "JAX_COMPILATION_CACHE_DIR": str(folder / platform.node()),
+        # JAX's keys include the kind of CPU, so a cluster's nodes can share the folder.
+        "JAX_COMPILATION_CACHE_DIR": str(folder),
         # With a limit, JAX also locks the cache, which makes it safe for parallel jobs.
         "JAX_COMPILATION_CACHE_MAX_SIZE": str(CACHE_BYTES),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",

@@ -1,56 +1,74 @@
 """Handing a command to Hydra."""
 
 import os
+import re
+import shlex
 import sys
 from pathlib import Path
+from typing import Any, cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from experiments.runs.identity import run_name
+from experiments.ranges import check_ranges
+from experiments.resolvers import register_resolvers
+from experiments.runs import worker
+from experiments.runs.order import Order
+from qvirl.errors import QvirlError
 
 
-class JobFailed(Exception):
-    """The cause is already in the job's log and result. Hydra raises this after a sweep's end."""
+class JobFailed(QvirlError):
+    """The whole story is in the job's log."""
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    OmegaConf.register_new_resolver("run_name", run_name, replace=True)
-    OmegaConf.register_new_resolver("gamma_of", gamma_of, replace=True)
+    typed = shlex.join(["qvirl", command, *arguments])
+
+    def run_job(config: DictConfig) -> None:
+        _run_job(config, typed)
+
+    register_resolvers()
     # Otherwise Hydra prints every error as a traceback, and exits by itself.
     os.environ["HYDRA_FULL_ERROR"] = "1"
-    sys.argv = [f"qvirl {command}", *arguments]
+    sys.argv = [f"qvirl {command}", *map(_with_path_quoted, arguments)]
     try:
-        hydra.main("pkg://conf", command, version_base="1.3")(_run_job)()
-    except JobFailed as failure:
-        sys.exit(f"qvirl: failed: {failure}")
+        hydra.main("pkg://conf", command, version_base="1.3")(run_job)()
     except (HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"qvirl: {error}")
+        raise QvirlError(str(error)) from error
+    finally:
+        worker.stop_worker()
 
 
 def compose_config(command: str, overrides: list[str]) -> DictConfig:
     """A command's config, without running it."""
+    register_resolvers()
     with hydra.initialize_config_module("conf", version_base="1.3"):
         return hydra.compose(command, overrides)
 
 
-def gamma_of(run: str | None, otherwise: float) -> float:
-    """The discount that a run of `qvirl fit` assumed. A bad run is reported when it is loaded."""
-    path = Path(str(run)).expanduser() / "config.yaml"
-    if run is None or not path.is_file():
-        return otherwise
-    config = OmegaConf.load(path)
-    found = (OmegaConf.select(config, f"method.{key}") for key in ("gamma", "agent.learner.gamma"))
-    return next((gamma for gamma in found if gamma is not None), otherwise)
+def _with_path_quoted(argument: str) -> str:
+    """Hydra's grammar would stumble over a name such as `demos (1).csv`."""
+    key, _, value = argument.partition("=")
+    if re.fullmatch(r"[+\w.]+\.path", key) and os.path.exists(value):  # noqa: PTH110
+        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    return argument
 
 
-def _run_job(config: DictConfig) -> None:
-    # Imported late, so that help and mistyped options need not wait for JAX.
-    from experiments.runs.lifecycle import execute
-
-    folder = Path(HydraConfig.get().runtime.output_dir)
-    if not execute(config, folder):
-        raise JobFailed(folder)
+def _run_job(config: DictConfig, typed: str) -> None:
+    setup = HydraConfig.get()
+    folder = Path(setup.runtime.output_dir)
+    settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    if setup.mode == RunMode.RUN:
+        check_ranges(settings)
+        error = Order(settings, folder, typed).carry_out()
+    else:
+        shared = Path(setup.sweep.dir).absolute() / ".shared"
+        logs = OmegaConf.to_container(setup.job_logging, resolve=True)
+        error = worker.in_worker(Order(settings, folder, typed, shared), cast(dict[str, Any], logs))
+    if error is not None:
+        raise JobFailed(f"failed: {folder}: {error}")

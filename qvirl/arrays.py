@@ -8,9 +8,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PyTree
 
+from qvirl.buffers import aligned_empty, is_frozen
 from qvirl.errors import InputError
 
 BLOCK = 500
+# Larger data are worth a compilation of their own, and not worth a copy.
+MOST_PADDED_ROWS = 2**14
 
 
 def to_device(values: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
@@ -20,6 +23,8 @@ def to_device(values: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
 
 def padded_to_device(rows: Float[np.ndarray, "n d"]) -> Float[Array, "padded d"]:
     """For data that compiled code only picks rows from: similar sizes then share that code."""
+    if len(rows) > MOST_PADDED_ROWS:
+        return to_device(rows)
     multiple = max(1024, 2 ** len(rows).bit_length() // 8)
     return to_device(np.pad(rows, ((0, -len(rows) % multiple), (0, 0))))
 
@@ -36,22 +41,26 @@ def map_blocks(function: Callable[[np.ndarray], PyTree], rows: Float[np.ndarray,
     wholes: list[np.ndarray] = []
     for start, block in zip(count(0, BLOCK), in_blocks(rows)):
         parts, structure = jax.tree.flatten(function(block))
-        wholes = wholes or [np.empty((len(rows), *part.shape[1:]), part.dtype) for part in parts]
+        wholes = wholes or [aligned_empty((len(rows), *x.shape[1:]), x.dtype) for x in parts]
         for whole, part in zip(wholes, parts, strict=True):
             whole[start : start + BLOCK] = np.asarray(part)[: len(rows) - start]
     return jax.tree.unflatten(structure, wholes)
 
 
 def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:
-    """A copy of `values` as finite real numbers, or an error that names the first bad row."""
+    """`values` as finite real numbers, copied unless frozen. An error names the first bad row."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"its type is {array.dtype}")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not an array of real numbers: {error}") from error
-    with np.errstate(over="ignore"):
-        array = array.astype(dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not (is_frozen(array) and array.dtype == dtype):
+            given, array = array, aligned_empty(array.shape, dtype)
+            array[...] = given
+        if np.isfinite(array.sum()):
+            return array
     bad = np.argwhere(~np.isfinite(np.atleast_1d(array)))
     if len(bad):
         raise InputError(

@@ -1,4 +1,4 @@
-"""How the library compiles its functions."""
+"""How the library compiles and runs its functions."""
 
 import functools
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import ParamSpec, TypeVar
 
 import equinox as eqx
 import jax
+from threadpoolctl import threadpool_limits
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -23,3 +24,14 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
             return function(*arguments, **keywords)
 
     return eqx.filter_jit(precise)
+
+
+def with_one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """NumPy's and SciPy's idle threads spin, and so take the cores from JAX and from each other."""
+
+    @functools.wraps(function)
+    def limited(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with threadpool_limits(1, "blas"):
+            return function(*arguments, **keywords)
+
+    return limited

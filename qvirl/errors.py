@@ -44,9 +44,10 @@ def require_share(**settings: float) -> None:
             raise InputError(f"{name} must lie between 0 and 1, got {value!r}")
 
 
-def require_discount(gamma: float) -> None:
-    if not (isinstance(gamma, Real) and 0 <= gamma < 1):
-        raise InputError(f"gamma must be at least 0 and below 1, got {gamma!r}")
+def require_discount(**settings: float) -> None:
+    for name, value in settings.items():
+        if not (isinstance(value, Real) and 0 <= value < 1):
+            raise InputError(f"{name} must be at least 0 and below 1, got {value!r}")
 
 
 def require_level(level: float) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 from jaxtyping import PRNGKeyArray
 
+from qvirl.compilation import with_one_blas_thread
 from qvirl.engines.elbo import Elbo, fit_gaussian
 from qvirl.engines.valuewalk import sample_weights
 from qvirl.errors import require_count, require_positive
@@ -25,6 +26,7 @@ from qvirl.units import Bounds
 DEFAULT_GAMMA = 0.95
 
 
+@with_one_blas_thread
 def fit_qvirl(
     demos: Transitions | None,
     aux: Transitions | None = None,
@@ -71,6 +73,7 @@ def fit_qvirl(
     return assemble_posterior(built, fit_gaussian(built.density, elbo, key, progress))
 
 
+@with_one_blas_thread
 def fit_valuewalk(
     demos: Transitions | None,
     aux: Transitions | None = None,

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from qvirl.atomic import write_whole
 from qvirl.errors import InputError
 
 # Later versions only added parts, and fields with defaults, so none needs a migration.
@@ -42,7 +43,7 @@ def save_model(model: object, folder: str | Path) -> None:
 
     def encode(node: Any, path: str) -> Any:
         if isinstance(node, np.ndarray | jax.Array):
-            arrays[path] = np.array(node, order="C")
+            arrays[path] = np.asarray(node, order="C")
             return {"array": path}
         if isinstance(node, tuple):
             return [encode(item, f"{path}.{i}") for i, item in enumerate(node)]
@@ -57,8 +58,8 @@ def save_model(model: object, folder: str | Path) -> None:
     structure = json.dumps({"format_version": FORMAT_VERSION, "model": encode(model, "model")})
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / ARRAYS_FILE).write_bytes(safetensors.numpy.save(arrays))
-    (folder / STRUCTURE_FILE).write_text(structure + "\n", encoding="utf-8")
+    write_whole(folder / ARRAYS_FILE, safetensors.numpy.save(arrays))
+    write_whole(folder / STRUCTURE_FILE, f"{structure}\n".encode())
 
 
 def load_model(folder: str | Path) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
 from qvirl.arrays import as_column, as_finite, as_rows, require_same_length
+from qvirl.buffers import freeze, joined
 from qvirl.errors import InputError
 from qvirl.storage import storable
 
@@ -52,9 +53,7 @@ class Transitions:
         }
         require_same_length(**columns)
         for name, column in columns.items():
-            if column is not None:
-                column.flags.writeable = False
-            object.__setattr__(self, name, column)
+            object.__setattr__(self, name, None if column is None else freeze(column))
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -114,7 +113,7 @@ class Transitions:
         columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
         return cls(
             **{
-                name: np.concatenate(arrays)
+                name: joined(arrays)
                 for name, arrays in columns.items()
                 if all(array is not None for array in arrays)
             }

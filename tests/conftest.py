@@ -1,5 +1,6 @@
 import os
 import tempfile
+import warnings
 from pathlib import Path
 
 import hypothesis
@@ -58,3 +59,21 @@ def steering():
         return qvirl.Transitions(states, actions, 0.9 * states + 0.3 * actions)
 
     return generate
+
+
+@pytest.fixture
+def minari_pendulum(tmp_path, monkeypatch):
+    """The folder of a set that Minari recorded, and the observations that its steps led to."""
+    import gymnasium as gym
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    env, seen = minari.DataCollector(gym.make("Pendulum-v1", max_episode_steps=20)), []
+    for seed in range(5):
+        state, _ = env.reset(seed=seed)
+        for _ in range(20):
+            seen.append(state := env.step(np.clip(-5 * state[1:2] - state[2:], -2, 2))[0])
+    with warnings.catch_warnings(action="ignore"):
+        env.create_dataset("mine/pendulum-v0")
+    env.close()
+    return tmp_path / "minari/mine/pendulum-v0", seen

@@ -65,7 +65,7 @@ class DDPG:
             target_rate=self.target_rate,
             exploration=self.exploration,
         )
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> DDPGState:
         actor_key, critic_key = jax.random.split(key)

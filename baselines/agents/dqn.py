@@ -51,7 +51,7 @@ class DQN:
             target_rate=self.target_rate,
             least_exploration=self.least_exploration,
         )
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> DQNState:
         network = MLP.init(key, (observation_dim, self.width, self.width, action_dim), "relu")

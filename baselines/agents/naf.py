@@ -63,7 +63,7 @@ class NAF:
             target_rate=self.target_rate,
             exploration=self.exploration,
         )
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> NAFState:
         outputs = (action_dim + 1) * (action_dim + 2) // 2

@@ -66,7 +66,7 @@ class SAC:
             target_rate=self.target_rate,
             initial_temperature=self.initial_temperature,
         )
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
         if not (isinstance(self.target_entropy, Real) and self.target_entropy < math.log(2)):
             raise InputError(
                 "target_entropy must be below log 2, that of a uniform action, "

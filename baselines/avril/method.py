@@ -49,7 +49,7 @@ class _AVRIL(ABC):
     def __post_init__(self) -> None:
         require_count(steps=self.steps, batch_size=self.batch_size)
         require_positive(beta=self.beta, learning_rate=self.learning_rate)
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
         for name in ("constraints", "decays"):
             candidates = tuple(np.atleast_1d(getattr(self, name)).tolist())
             object.__setattr__(self, name, candidates)
@@ -70,7 +70,7 @@ class _AVRIL(ABC):
         demos, aux, units = encode_actions(task.demos, aux, task.action_bounds, task.action_count)
         steps = Steps.of(units.to_model(demos), units.to_model(aux), self.gamma)
         keys = jax.random.split(jax.random.key(task.seed), 3)
-        rng, unseen = numpy_generator(keys[0]), assign_folds(demos, FOLDS) == 0
+        rng, unseen = numpy_generator(keys[0]), assign_folds(demos.episode_numbers(), FOLDS) == 0
         held_out = steps.take(rng.permutation(np.flatnonzero(unseen))[:MOST_HELD_OUT])
         train = partial(self._train, new_model, len(demos), keys[1], task)
         # A held-out action must not reach training as the successor of the step before it.

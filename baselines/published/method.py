@@ -59,7 +59,7 @@ class PublishedQVIRL:
             steps=self.steps, batch_size=self.batch_size, hidden=min(self.hidden, default=1)
         )
         require_count(embedding_size=self.embedding_size)
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
         require_choice("maximum", self.maximum, MAXIMA)
 
     def fit(self, task: Task) -> KernelPosterior:

@@ -1,8 +1,5 @@
 # @package _global_
 # For `qvirl expert`.
-defaults:
-  - override /hydra/sweeper: study
-
 sweep: agents
 hydra:
   mode: MULTIRUN

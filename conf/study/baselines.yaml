@@ -1,8 +1,5 @@
 # @package _global_
 # Easy tasks and published figures, so that a poor score elsewhere is the method's and not a bug.
-defaults:
-  - override /hydra/sweeper: study
-
 sweep: baselines
 hydra:
   mode: MULTIRUN

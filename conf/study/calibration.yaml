@@ -1,7 +1,4 @@
 # @package _global_
-defaults:
-  - override /hydra/sweeper: study
-
 sweep: calibration
 hydra:
   mode: MULTIRUN

@@ -60,13 +60,13 @@ def _in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _write_data(job: FitJob, sizes: list[int], folder: Path) -> None:
-    count = -(-max(sizes) // job.env.spaces.time_limit)
+    count = -(-max(sizes) // (job.env.time_limit or 1))
     # An expert that falls needs more trajectories.
     while len((demos := _load(job, count)).training) < max(sizes):
         count = 1 + count * max(sizes) // len(demos.training)
     for size in sizes:
         some = replace(demos, training=demos.training[:size])
-        aux = job.auxiliary.gather(some, RewardlessFactory(job.env), job.seed)
+        aux = job.gather_auxiliary(some, RewardlessFactory(job.env.make))
         for name, steps in ("demos", some.training), ("aux", aux), ("test", demos.held_out):
             if steps is not None:
                 save_transitions(steps, folder / f"{name}{size}.npz")
@@ -81,9 +81,12 @@ def _measure(job: FitJob, size: int, folder: Path) -> Metrics:
 
     def read(name: str) -> Transitions | None:
         path = folder / f"{name}{size}.npz"
-        return load_transitions(path) if path.exists() else None
+        return (
+            load_transitions(path, max_gigabytes=job.demos.max_gigabytes) if path.exists() else None
+        )
 
-    demos, aux, spaces, method = read("demos"), read("aux"), job.env.spaces, job.method
+    demos, aux, method = read("demos"), read("aux"), job.method
+    spaces = job.env.spaces_of(demos)
     assert demos is not None
     assert isinstance(method, QVIRL | ValueWalk)
     task = Task(

@@ -35,6 +35,8 @@ class ExpertJob:
     resume: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.env, Simulator):
+            raise InputError("an agent needs a simulator, and env=none has none")
         require_count(0, seed=self.seed)
         require_count(evaluation_episodes=self.evaluation_episodes)
 
@@ -42,7 +44,7 @@ class ExpertJob:
         # The name keeps other settings that are run in this folder from resuming these snapshots.
         own = run.folder.checkpoint / f"training-{run.provenance['fingerprint'][:10]}"
         training = Training(
-            make_env=self.env.make if self.reward is None else RewardlessFactory(self.env),
+            make_env=self.env.make if self.reward is None else RewardlessFactory(self.env.make),
             seed=self.seed,
             reward=None
             if self.reward is None

@@ -1,5 +1,6 @@
 """`qvirl fit`: demonstrations in, an evaluated policy out."""
 
+import logging
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -7,22 +8,29 @@ from functools import partial
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Method, Task
 from experiments.data.auxiliary import AuxiliarySource
-from experiments.data.demonstrations import DemonstrationSource
+from experiments.data.demonstrations import Demonstrations, DemonstrationSource
 from experiments.evaluation.protocol import Evaluation, Report
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
+from experiments.simulation.no_simulator import Environment, describe_space
 from experiments.simulation.simulator import RewardlessFactory, Simulator
+from qvirl import Transitions
 from qvirl.errors import require_count
 from qvirl.progress import silent
 from qvirl.storage import load_model, save_model
+
+log = logging.getLogger(__name__)
+
+# The settings that decide the demonstrations.
+DATA = "env", "demos", "seed"
 
 
 @dataclass(frozen=True)
 class FitJob:
     seed: int
     method: Method
-    env: Simulator
+    env: Environment
     demos: DemonstrationSource
     auxiliary: AuxiliarySource
     evaluation: Evaluation
@@ -32,15 +40,17 @@ class FitJob:
         require_count(0, seed=self.seed)
 
     def train(self, run: Run) -> dict[str, float]:
-        demos = self.demos.load(self.env, self.seed)
+        load = partial(self.demos.load, self.env, self.seed)
+        demos = load() if self.demos.path else run.cache.fetch("demonstrations", DATA, load)
         run.provenance["demonstrations_hash"] = hash_transitions(demos.training)
         save_model(demos, run.folder.demonstrations)
-        make_env, spaces = RewardlessFactory(self.env), self.env.spaces
+        make_env, spaces = RewardlessFactory(self.env.make), demos.spaces_in(self.env)
+        log.info("The actions are %s", describe_space(spaces.actions))
         task = Task(
             demos=demos.training,
             action_bounds=spaces.bounds,
             make_env=make_env,
-            gather_auxiliary=partial(self.auxiliary.gather, demos, make_env, self.seed),
+            gather_auxiliary=partial(self.gather_auxiliary, demos, make_env),
             seed=self.seed,
             progress=run.progress,
             checkpoint=partial(save_model, folder=run.folder.checkpoint),
@@ -51,11 +61,25 @@ class FitJob:
         policy = self.method.fit(task)
         seconds = time.perf_counter() - start
         save_model(policy, run.folder.model)
-        control = self.control.clone(
-            demos.training, spaces.bounds, self.seed, silent, spaces.action_count
+        clone = partial(
+            self.control.clone,
+            demos.training,
+            spaces.bounds,
+            self.seed,
+            silent,
+            spaces.action_count,
         )
-        save_model(control, run.folder.control)
+        save_model(run.cache.fetch("control", [*DATA, "control"], clone), run.folder.control)
         return {"fit_seconds": seconds, "simulator_steps": make_env.steps}
+
+    def gather_auxiliary(
+        self, demos: Demonstrations, make_env: RewardlessFactory
+    ) -> Transitions | None:
+        spaces, simulated = demos.spaces_in(self.env), isinstance(self.env, Simulator)
+        read = partial(self.demos.read, env=self.env, spaces=spaces)
+        return self.auxiliary.gather(
+            demos, spaces, read, make_env if simulated else None, self.seed
+        )
 
     def evaluate(self, folder: RunFolder) -> Report:
         policy, control, demos = map(

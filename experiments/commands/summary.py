@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy import stats
 
-from experiments.runs.groups import find_groups
+from experiments.figures.spreadsheets import write_csv
+from experiments.results.groups import find_groups
+from experiments.results.intervals import mean_interval
 
 
 def main(runs: Path, csv: Path | None) -> None:
@@ -15,7 +16,7 @@ def main(runs: Path, csv: Path | None) -> None:
         print(group.label, describe(group.results), sep="\n", end="\n\n")
         tables += [_rows(group.label, result) for result in group.results]
     if csv is not None:
-        pd.concat(tables).dropna(axis=1, how="all").to_csv(csv, index=False, float_format="%.4g")
+        write_csv(pd.concat(tables).dropna(axis=1, how="all"), csv, digits=4)
 
 
 def describe(results: list[dict[str, Any]]) -> str:
@@ -28,8 +29,8 @@ def describe(results: list[dict[str, Any]]) -> str:
     if not finished:
         return headline
     table = pd.DataFrame(finished, dtype=float).sort_index(axis=1).dropna(how="all")
-    reach = stats.t.ppf(0.975, table.count(axis=1) - 1) * table.sem(axis=1)
-    summary = pd.concat([table.mean(axis=1), reach], axis=1, keys=["mean", "+-"])
+    means = pd.DataFrame(map(mean_interval, table.to_numpy()), table.index)
+    summary = pd.DataFrame({"mean": means["estimate"], "+-": means["high"] - means["estimate"]})
     if all("/" in name for name in summary.index):
         return f"{headline}\n{_side_by_side(summary)}"
     whole = summary.join(table.add_prefix("seed "))

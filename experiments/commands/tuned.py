@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.runs.groups import Group, as_label, find_groups
+from experiments.results.groups import Group, as_label, find_groups
 from qvirl import InputError
 
 # Lower is better. Every method has it, and no true reward goes into it.

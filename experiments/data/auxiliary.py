@@ -1,14 +1,15 @@
 """Auxiliary transitions: from a file, from noisy rollouts of a quick clone, or none."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from baselines.behaviour_cloning import BehaviourCloning
-from experiments.data.demonstrations import Demonstrations, read_for_task
+from experiments.data.demonstrations import Demonstrations
 from experiments.seeds import Stream
 from experiments.simulation.rollouts import roll_out
-from experiments.simulation.simulator import RewardlessFactory
+from experiments.simulation.simulator import RewardlessFactory, Spaces
 from qvirl import Cloning, Transitions
 from qvirl.errors import require_count, require_non_negative
 
@@ -28,14 +29,17 @@ class AuxiliarySource:
         require_non_negative(noise=self.noise)
 
     def gather(
-        self, demos: Demonstrations, make_env: RewardlessFactory, seed: int
+        self,
+        demos: Demonstrations,
+        spaces: Spaces,
+        read: Callable[[str], Transitions],
+        make_env: RewardlessFactory | None,
+        seed: int,
     ) -> Transitions | None:
         if self.path is not None:
-            steps = read_for_task(self.path, make_env.simulator).replace(rewards=None)
-            return _without(steps, demos.held_out)
-        if self.transitions == 0:
+            return _without(read(self.path).replace(rewards=None), demos.held_out)
+        if self.transitions == 0 or make_env is None:
             return None
-        spaces = make_env.simulator.spaces
         pilot = PILOT.one_network(demos.training, spaces.bounds, seed, spaces.action_count)
         # The quieter episodes stay near the demonstrations, where other actions say the most.
         noises = np.linspace(0, self.noise, EPISODES_PER_BATCH + 1)[1:].tolist()

@@ -8,10 +8,12 @@ import numpy as np
 from baselines.agents.actor import Actor, GreedyActor
 from experiments.data.experts import load_expert
 from experiments.seeds import Stream
+from experiments.simulation.no_simulator import Environment
 from experiments.simulation.rollouts import episode_returns, roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.simulation.simulator import Simulator, Spaces
 from qvirl import InputError, Transitions, load_transitions
 from qvirl.errors import require_count, require_non_negative, require_positive
+from qvirl.files.options import MAX_GIGABYTES
 from qvirl.storage import storable
 from qvirl.units import clip_actions
 
@@ -33,6 +35,9 @@ class Demonstrations:
     demonstrator_return: float | None
     expert: Actor | None
 
+    def spaces_in(self, env: Environment) -> Spaces:
+        return env.spaces_of(self.training, self.held_out)
+
 
 @dataclass(frozen=True)
 class DemonstrationSource:
@@ -43,33 +48,40 @@ class DemonstrationSource:
     noise: float
     beta: float = 3.0
     expert_version: int = 1
+    time_limit: int | None = None
+    max_gigabytes: float = MAX_GIGABYTES
 
     def __post_init__(self) -> None:
         require_count(trajectories=self.trajectories, transitions=self.transitions)
         require_non_negative(noise=self.noise)
-        require_positive(beta=self.beta)
+        require_count(time_limit=self.time_limit, expert_version=self.expert_version)
+        require_positive(beta=self.beta, max_gigabytes=self.max_gigabytes)
         if self.transitions is not None and self.trajectories not in (None, 1):
             raise InputError(
                 "demos.transitions are drawn from one trajectory, so it cannot be combined with "
                 f"demos.trajectories={self.trajectories}"
             )
 
-    def load(self, simulator: Simulator, seed: int) -> Demonstrations:
+    def load(self, env: Environment, seed: int) -> Demonstrations:
         wanted = self.trajectories if self.transitions is None else 1
         rng = Stream.SUBSET.generator(seed)
         expert: Actor | None
         if self.path is None:
-            expert = load_expert(simulator, self.expert, self.expert_version)
+            if not isinstance(env, Simulator):
+                raise InputError("env=none has no expert to roll out. Give demos.path=FILE")
+            expert = load_expert(env.id, env.spaces, self.expert, self.expert_version)
             used, rest = (
-                self._demonstrate(expert, simulator, count, stream.generator(seed))
+                self._demonstrate(expert, env, count, stream.generator(seed))
                 for count, stream in [
                     (wanted or ROLLED_OUT_TRAJECTORIES, Stream.DEMONSTRATIONS),
                     (HELD_OUT_TRAJECTORIES, Stream.HELD_OUT),
                 ]
             )
         else:
-            expert = None if self.expert is None else load_expert(simulator, self.expert)
-            used, rest = _split(read_for_task(self.path, simulator).episodes(), wanted, rng)
+            steps = self.read(self.path, env)
+            spaces = env.spaces_of(steps)
+            expert = None if self.expert is None else load_expert(env.id, spaces, self.expert)
+            used, rest = _split(steps.episodes(), wanted, rng)
 
         training = Transitions.concatenate(used).replace(rewards=None)
         if self.transitions is not None:
@@ -84,10 +96,18 @@ class DemonstrationSource:
         )
         return Demonstrations(
             training=training,
-            held_out=Transitions.concatenate(rest)[:MOST_HELD_OUT_STEPS] if rest else None,
-            demonstrator_return=_demonstrator_return(used + rest, simulator.spaces.time_limit),
+            held_out=_first_steps(rest) if rest else None,
+            demonstrator_return=_demonstrator_return(used + rest, env.time_limit),
             expert=expert,
         )
+
+    def read(self, path: str, env: Environment, spaces: Spaces | None = None) -> Transitions:
+        """A file's transitions, checked against the task and clipped as its simulator clips."""
+        limit = self.time_limit or env.time_limit
+        steps = load_transitions(str(path), time_limit=limit, max_gigabytes=self.max_gigabytes)
+        spaces = spaces or env.spaces_of(steps)
+        spaces.require_match(steps, path, env.id if env.time_limit else "the demonstrations")
+        return clip_actions(steps, spaces.bounds, path)
 
     def _demonstrate(
         self, expert: Actor, simulator: Simulator, count: int, rng: np.random.Generator
@@ -99,11 +119,9 @@ class DemonstrationSource:
         )
 
 
-def read_for_task(path: str, simulator: Simulator) -> Transitions:
-    """A file's transitions, checked against the task and clipped as its simulator clips."""
-    transitions = load_transitions(str(path))
-    simulator.require_match(transitions, path)
-    return clip_actions(transitions, simulator.spaces.bounds, path)
+def _first_steps(episodes: list[Transitions]) -> Transitions:
+    enough = np.searchsorted(np.cumsum([len(each) for each in episodes]), MOST_HELD_OUT_STEPS)
+    return Transitions.concatenate(episodes[: enough + 1])[:MOST_HELD_OUT_STEPS]
 
 
 def _split(
@@ -117,8 +135,10 @@ def _split(
     return shuffled[:wanted], shuffled[wanted:]
 
 
-def _demonstrator_return(episodes: list[Transitions], time_limit: int) -> float | None:
+def _demonstrator_return(episodes: list[Transitions], time_limit: int | None) -> float | None:
     """The mean return, if the episodes are as long as those that the apprentice will be given."""
+    if time_limit is None:
+        return None
     # A file without next_observations loses one step an episode, and any may end mid-episode.
     whole = [
         episode

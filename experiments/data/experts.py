@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from baselines.agents.actor import Actor, GreedyActor
-from experiments.simulation.simulator import Simulator
+from experiments.simulation.simulator import Spaces
 from qvirl import InputError
 from qvirl.storage import load_model
 
@@ -26,20 +26,19 @@ def shipped_folder(task: str, version: int) -> Path:
     return SHIPPED / task / str(version)
 
 
-def load_expert(simulator: Simulator, run: str | None, version: int = 1) -> Actor:
+def load_expert(task: str, spaces: Spaces, run: str | None, version: int = 1) -> Actor:
     """The policy in the given run folder, or else that version of the task's shipped one."""
-    folder = shipped_folder(simulator.id, version) if run is None else Path(run).expanduser()
+    folder = shipped_folder(task, version) if run is None else Path(run).expanduser()
     expert = load_model(folder / "model")
     if not isinstance(expert, Actor):
         raise InputError(f"{folder} is not a run of `qvirl expert`")
-    spaces = simulator.spaces
     if isinstance(expert, GreedyActor) != (spaces.action_count is not None):
-        raise InputError(f"the expert in {folder} cannot act in {simulator.id}'s {spaces.actions}")
+        raise InputError(f"the expert in {folder} cannot act in {task}'s {spaces.actions}")
     sizes = len(expert.network.weights[0]), expert.action_dim
     needed = spaces.observation_dim, spaces.action_count or spaces.action_dim
     if sizes != needed:
         raise InputError(
             f"the expert in {folder} has observation and action sizes {sizes}, "
-            f"but {simulator.id} has {needed}"
+            f"but {task} has {needed}"
         )
     return expert

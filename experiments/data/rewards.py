@@ -34,7 +34,7 @@ def load_reward(simulator: Simulator, run: str, transfer: bool) -> Reward:
             "If that is meant, give transfer=true"
         )
     demos = load_model(folder.demonstrations).training
-    simulator.require_match(demos, f"the demonstrations of {folder.path}")
+    simulator.spaces.require_match(demos, f"the demonstrations of {folder.path}", simulator.id)
     return partial(_mean_reward, cast(Policy, policy))
 
 

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from baselines.contract import Policy, learned_reward
 from experiments.evaluation.statistics import Metrics, rank_agreement
-from experiments.simulation.rollouts import true_rewards
+from experiments.simulation.rollouts import episode_returns, true_rewards
 from qvirl import Transitions
 from qvirl.posterior.distributions import Prediction
 
@@ -49,14 +49,24 @@ def align(learned: Prediction, truth: Steps) -> tuple[float, float]:
     return scale, float(truth.mean() - scale * learned.mean.mean())
 
 
+def good_and_bad(
+    policy: Policy, rollouts: list[Transitions], learned: Prediction, others: Transitions
+) -> pd.DataFrame:
+    """Along the best and the worst rollout, aligned by what was `learned` on the `others`."""
+    returns = episode_returns(rollouts)
+    shown = {"good": rollouts[np.argmax(returns)], "bad": rollouts[np.argmin(returns)]}
+    table = band_table(policy, shown, *align(learned, true_rewards(others)))
+    return table.assign(true=np.concatenate([true_rewards(each) for each in shown.values()]))
+
+
 def band_table(
-    policy: Policy, rollouts: Mapping[str, Transitions], scale: float, offset: float
+    policy: Policy, rollouts: Mapping[str, Transitions], scale: float = 1.0, offset: float = 0.0
 ) -> pd.DataFrame:
     tables = []
     for name, rollout in rollouts.items():
         learned = learned_reward(policy, rollout)
         assert learned is not None
         mean, low, high = (offset + scale * x for x in (learned.mean, *learned.interval()))
-        columns = {"true": true_rewards(rollout), "mean": mean, "low": low, "high": high}
+        columns = {"mean": mean, "low": low, "high": high}
         tables.append(pd.DataFrame({"rollout": name, "step": range(len(rollout)), **columns}))
     return pd.concat(tables)

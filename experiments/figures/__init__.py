@@ -1,1 +1,1 @@
-"""Figures, drawn from the tables in a run folder."""
+"""Figures and tables, made from what run folders record and from nothing else."""

@@ -8,11 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
-from tueplots import axes, fontsizes
 
-BLUE, ORANGE = "#0072B2", "#D55E00"
-TEXT_WIDTH = 5.8
-STYLE = {**axes.lines(), **axes.spines(right=False, top=False), **fontsizes.jmlr2001()}
+from experiments.figures.style import BLUE, ORANGE, STYLE, TEXT_WIDTH
 
 
 def draw_figures(folder: Path) -> list[Path]:
@@ -30,22 +27,26 @@ def draw_figures(folder: Path) -> list[Path]:
 
 def reward_band(table: pd.DataFrame) -> Figure:
     figure = Figure((TEXT_WIDTH, 2.7), layout="constrained")
-    panels = figure.subplots(1, 2, sharey=True)
+    (panels,) = figure.subplots(1, table["rollout"].nunique(), sharey=True, squeeze=False)
     for panel, (name, rows) in zip(panels, table.groupby("rollout", sort=False), strict=True):
         step = rows["step"]
         panel.fill_between(
             step, rows["low"], rows["high"], color=BLUE, alpha=0.2, lw=0, label="90% band"
         )
         panel.plot(step, rows["mean"], color=BLUE, label="posterior mean")
-        panel.plot(step, rows["true"], color=ORANGE, label="true reward")
-        panel.set(title=f"A {name} rollout (return {rows['true'].sum():.0f})", xlabel="Step")
+        panel.set(title=f"A {name} episode", xlabel="Step")
+        if "true" in table:
+            panel.plot(step, rows["true"], color=ORANGE, label="true reward")
+            panel.set_title(f"A {name} rollout (return {rows['true'].sum():.0f})")
     panels[0].set_ylabel("Reward")
     figure.legend(
         *panels[0].get_legend_handles_labels(),
         loc="outside lower center",
         ncols=3,
         frameon=False,
-        title="The posterior's scale and offset were fitted on other rollouts",
+        title="The posterior's scale and offset were fitted on other rollouts"
+        if "true" in table
+        else "The reward's scale and offset are those of the prior",
         title_fontsize="small",
     )
     return figure

@@ -4,12 +4,15 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from omegaconf import DictConfig, OmegaConf
 
 from qvirl import InputError
+from qvirl.atomic import write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 
@@ -52,7 +55,7 @@ class RunFolder:
         return self.path / "started.json"
 
     def write_config(self, config: DictConfig) -> None:
-        OmegaConf.save(config, self.path / "config.yaml", resolve=True)
+        write_whole(self.path / "config.yaml", OmegaConf.to_yaml(config, resolve=True).encode())
 
     def read_config(self) -> DictConfig:
         return DictConfig(OmegaConf.load(self.path / "config.yaml"))
@@ -61,10 +64,18 @@ class RunFolder:
         with self.history.open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
 
-    def write_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+    def write_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
         for name, table in tables.items():
             self.figures.mkdir(exist_ok=True)
             table.to_csv(self.figures / f"{name}.csv", index=False, float_format="%.6g")
+
+    def conclude(self, record: Mapping[str, Any]) -> None:
+        write_record(self.result, record)
+        self.started.unlink(missing_ok=True)
+
+    def record_death(self, cause: str) -> None:
+        if self.started.exists() and not self.result.exists():
+            self.conclude(self.read_result() | {"error": cause})
 
     def read_result(self) -> dict[str, Any]:
         try:
@@ -83,8 +94,5 @@ class RunFolder:
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
-    """Write JSON atomically, so that a killed run leaves the whole file or none of it."""
-    partial = path.with_suffix(".partial")
     text = json.dumps({"format_version": FORMAT_VERSION, **record}, indent=2, allow_nan=False)
-    partial.write_text(text + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_whole(path, f"{text}\n".encode())

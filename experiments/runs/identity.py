@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from importlib import metadata
@@ -31,6 +32,8 @@ FILES_OF_A_RUN = {
     "reward": "model/*",
     "resume": "checkpoint/training-*/weights.*",
 }
+# A file of more bytes than this is hashed again only if its size or time has changed.
+LARGE_FILE = 10**8
 # These say where a run is recorded, and change nothing in it.
 BOOKKEEPING = ("hydra", "wandb", "sweep")
 
@@ -71,8 +74,20 @@ def _named_files(node: Any, key: str = "") -> Iterator[Path]:
         case str():
             path = Path(node).expanduser()
             yield path
+            if key == "path":
+                yield from _minari_files(path)
             if key in FILES_OF_A_RUN:
                 yield from sorted(path.glob(FILES_OF_A_RUN[key]))
+
+
+def _minari_files(path: Path) -> list[Path]:
+    """Of the data set with this folder or id."""
+    root = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
+    folder = path if path.exists() else root / path
+    found = next(
+        (each for each in (folder / "data", folder) if (each / "metadata.json").is_file()), None
+    )
+    return sorted(found.rglob("*")) if found else []
 
 
 def algorithm_name(config: DictConfig) -> str:
@@ -100,9 +115,16 @@ def hash_files(paths: Iterable[Path]) -> str:
     """A missing file adds nothing: reporting it is left to whatever reads it."""
     digest = hashlib.sha256()
     for path in filter(Path.is_file, paths):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        status = path.stat()
+        read = _hash_file if status.st_size > LARGE_FILE else _hash_file.__wrapped__
+        digest.update(read(path.absolute(), status.st_size, status.st_ctime_ns))
     return digest.hexdigest()
+
+
+@functools.cache
+def _hash_file(path: Path, *state: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _hash_json(value: object) -> str:

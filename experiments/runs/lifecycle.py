@@ -4,17 +4,20 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
+from filelock import FileLock
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
 from experiments.evaluation.protocol import Report
+from experiments.evaluation.statistics import Metrics
 from experiments.figures.run_figures import draw_figures
+from experiments.runs.cache import SharedCache
 from experiments.runs.folder import RunFolder, write_record
 from experiments.runs.identity import algorithm_name, fingerprint, inputs_hash, settings_of
+from experiments.runs.order import Order
 from experiments.runs.provenance import provenance
 from experiments.runs.tracking import Mirror
 from qvirl import InputError, QvirlError
@@ -31,6 +34,7 @@ class Run:
     folder: RunFolder
     provenance: dict[str, Any]
     mirror: Mirror
+    cache: SharedCache
     bar: ProgressBar = field(default_factory=ProgressBar)
     start: float = field(default_factory=time.perf_counter)
 
@@ -51,41 +55,57 @@ class Job(Protocol):
         """Measure the saved model. The folder is all that it reads."""
 
 
-def execute(config: DictConfig, path: Path) -> bool:
-    """Run the job that `config` describes in the folder `path`, and say whether it finished."""
-    folder, identity = RunFolder(path), fingerprint(config)
-    if _is_done(folder, identity):
-        log.info("Already finished with the same settings, data and code: %s", path)
-        return True
+def execute(order: Order) -> str | None:
+    """Run the job, unless it is done. Returns why it failed, if it did."""
+    config, folder = DictConfig(order.config), RunFolder(order.folder)
+    # The same sweep may be started again while a cluster still runs its jobs.
+    with FileLock(folder.path / ".lock"):
+        identity = fingerprint(config)
+        if _is_done(folder, identity):
+            log.info("Already finished with the same settings, data and code: %s", folder.path)
+            return None
+        record, settings = _begin(folder, config, identity, order.command), settings_of(config)
+        mirror, figures = Mirror(None), []
+        try:
+            job: Job = build(settings)
+            mirror = build(config.wandb).open(folder.path, record["method"], settings)
+            run = Run(folder, record["provenance"], mirror, SharedCache(order.shared, settings))
+            record["metrics"] |= _train_and_evaluate(job, run)
+            figures = draw_figures(folder.figures)
+            record["status"] = "finished"
+            log.info("Finished: %s\n%s", folder.path, format_metrics(record["metrics"]))
+        except Exception as error:
+            expected = isinstance(error, QvirlError)
+            record["error"] = str(error) if expected else repr(error)
+            log.error("%s", record["error"], exc_info=not expected)
+        folder.conclude(record)
+    # Only now, since an upload can hang for as long as the network is down.
+    mirror.conclude(record, figures, folder.model)
+    return record.get("error")
+
+
+def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -> dict[str, Any]:
+    """Clear what an earlier attempt left, and return the record of a job that has not finished."""
     folder.result.unlink(missing_ok=True)
     folder.history.write_text("")
     folder.write_config(config)
-    origin = {**provenance(), "inputs_hash": inputs_hash(config), "fingerprint": identity}
-    metrics = dict.fromkeys(("return", "normalized_return", "fit_seconds"))
-    labels = {"method": algorithm_name(config), "env": config.env.id, "seed": config.seed}
-    record = {"status": "failed", **labels, "metrics": metrics, "provenance": origin}
+    origin = {"command": command, "inputs_hash": inputs_hash(config), "fingerprint": identity}
+    record = {
+        "status": "failed",
+        **{"method": algorithm_name(config), "env": config.env.id, "seed": config.seed},
+        "metrics": dict.fromkeys(("return", "normalized_return", "fit_seconds")),
+        "provenance": provenance() | origin,
+    }
     write_record(folder.started, record | {"error": "still running, or killed"})
-    try:
-        settings = settings_of(config)
-        job: Job = build(settings)
-        with build(config.wandb).open(path, settings) as mirror:
-            costs = job.train(Run(folder, origin, mirror))
-            report = job.evaluate(folder)
-            require_finite(
-                {k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0
-            )
-            metrics |= report.metrics | costs
-            folder.write_tables(report.tables)
-            mirror.conclude(metrics, draw_figures(folder.figures))
-        record["status"] = "finished"
-        log.info("Finished: %s\n%s", path, format_metrics(metrics))
-    except Exception as error:
-        expected = isinstance(error, QvirlError)
-        record["error"] = str(error) if expected else repr(error)
-        log.error("%s", record["error"], exc_info=not expected)
-    write_record(folder.result, record)
-    folder.started.unlink()
-    return record["status"] == "finished"
+    return record
+
+
+def _train_and_evaluate(job: Job, run: Run) -> Metrics:
+    costs = job.train(run)
+    report = job.evaluate(run.folder)
+    require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
+    run.folder.write_tables(report.tables)
+    return report.metrics | costs
 
 
 def build(node: Any) -> Any:

@@ -3,6 +3,7 @@
 import functools
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,6 @@ class Spaces:
 
     observation_dim: int
     actions: gym.spaces.Box | gym.spaces.Discrete
-    time_limit: int
 
     @property
     def bounds(self) -> tuple[Float[np.ndarray, " act"], Float[np.ndarray, " act"]] | None:
@@ -41,6 +41,11 @@ class Spaces:
     def action_dim(self) -> int:
         """The number of columns in which an action is recorded."""
         return math.prod(self.actions.shape or ())
+
+    def require_match(self, transitions: Transitions, name: str, owner: str) -> None:
+        transitions.require_sizes(name, self.observation_dim, self.action_dim, owner)
+        if self.action_count is not None:
+            as_indices(f"the actions in {name}", transitions.actions, self.action_count)
 
 
 @dataclass(frozen=True)
@@ -74,21 +79,24 @@ class Simulator:
         return Spaces(
             observation_dim=gym.spaces.flatdim(env.observation_space),
             actions=env.action_space,
-            time_limit=getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT,
         )
 
-    def require_match(self, transitions: Transitions, name: str) -> None:
-        spaces = self.spaces
-        transitions.require_sizes(name, spaces.observation_dim, spaces.action_dim, self.id)
-        if spaces.action_count is not None:
-            as_indices(f"the actions in {name}", transitions.actions, spaces.action_count)
+    @functools.cached_property
+    def time_limit(self) -> int:
+        env = self.make()
+        env.close()
+        return getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT
+
+    def spaces_of(self, *parts: Transitions | None) -> Spaces:
+        """With a simulator, they do not depend on the data."""
+        return self.spaces
 
 
 class RewardlessFactory:
     """Makes the environments that a method may use, and counts the steps taken in them."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self.simulator = simulator
+    def __init__(self, make: Callable[[], gym.Env]) -> None:
+        self.make = make
         self.steps = 0
 
     def __call__(self) -> gym.Env:
@@ -99,7 +107,7 @@ class _HiddenReward(gym.Wrapper):
     """The reward is NaN, so that any use of it is loud. `info` goes too: it holds the terms."""
 
     def __init__(self, factory: RewardlessFactory) -> None:
-        super().__init__(factory.simulator.make())
+        super().__init__(factory.make())
         self._factory = factory
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from baselines.published.method import PublishedQVIRL
 from experiments.evaluation.distances import between, distances
 from experiments.evaluation.protocol import Report
@@ -14,7 +16,7 @@ from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.worlds.kinds import WorldKind
-from experiments.worlds.scoring import score
+from experiments.worlds.scoring import calibration_curves, score
 from qvirl import DivergenceError, Elbo, MixingError, ModelSettings, Nuts
 from qvirl.engines.elbo import fit_gaussian
 from qvirl.engines.valuewalk import sample_weights
@@ -60,15 +62,17 @@ class WorldJob:
         posteriors = {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}
         sampled = posteriors.get("valuewalk")
         metrics: Metrics = {}
+        curves = []
         for name, posterior in posteriors.items():
             scores = score(world, posterior) | getattr(posterior, "diagnostics", {})
             if sampled is not None:
                 scores |= distances(posterior, sampled, world.test_steps)
             metrics |= prefixed(name, scores)
+            curves.append(calibration_curves(world, posterior).assign(method=name))
         if sampled is not None:
             reward = sampled.reward(world.test_steps.observations, world.test_steps.actions)
             metrics |= prefixed("prior", between("reward", world.prior_reward(), reward))
-        return Report(metrics)
+        return Report(metrics, {"calibration": pd.concat(curves)} if curves else {})
 
     def _fits(self, run: Run) -> dict[str, Callable[[], Any]]:
         world = self.env.generate(self.seed)

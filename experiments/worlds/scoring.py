@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from baselines.contract import learned_reward
+from experiments.evaluation.calibration import calibration_table, mass_table
 from experiments.evaluation.choices import best_choice_metrics
 from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics, coverage
@@ -45,3 +47,18 @@ def score(world: World, posterior: Any) -> Metrics:
             metrics[f"{name}_mean_error"] = np.median(np.abs(ours.mean - mean) / sd)
             metrics[f"{name}_sd_ratio"] = np.median(ours.sd / sd)
     return metrics | reward_mixing(posterior, steps)
+
+
+def calibration_curves(world: World, posterior: Any) -> pd.DataFrame:
+    """With an exact posterior, coverage is its mass in each interval, which has no luck in it."""
+    steps, exact = world.test_steps, world.exact
+    reward, best = learned_reward(posterior, steps), posterior.best_action(steps.observations)
+    if exact is None:
+        cases = ("reward", reward, world.true_reward), ("best action", best, world.true_best_action)
+        return pd.concat(calibration_table(*case) for case in cases)
+    return pd.concat(
+        [
+            mass_table("reward", reward, exact.reward_mean, exact.reward_sd),
+            mass_table("best action", best, exact.best_action_mean, exact.best_action_sd),
+        ]
+    )

@@ -12,11 +12,11 @@ from qvirl.arrays import map_blocks
 from qvirl.cloning.regression import Cloning, predict
 from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
+from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
 from qvirl.progress import Progress
 from qvirl.storage import storable
-from qvirl.transitions import Transitions
 
 
 @storable("classifier")
@@ -36,7 +36,7 @@ class Classifier(eqx.Module):
 
 
 def fit_classifier(
-    demos: Transitions, features: Features, settings: Cloning, key: PRNGKeyArray, progress: Progress
+    demos: Examples, features: Features, settings: Cloning, key: PRNGKeyArray, progress: Progress
 ) -> Classifier:
     """The demonstrations' actions are one-hot."""
     validation = CrossValidation(demos, features, Form.DISCRETE, settings, key)

@@ -11,11 +11,11 @@ from qvirl.cloning.novelty import choose_anchors, novelty
 from qvirl.cloning.regression import Cloning, predict, uncensored
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
+from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
 from qvirl.progress import Progress
 from qvirl.storage import storable
-from qvirl.transitions import Transitions
 
 PEERS = 5
 TOLERATED_ERROR_RATIO = 1.05
@@ -56,7 +56,7 @@ class Clone(eqx.Module):
 
 
 def fit_clone(
-    demos: Transitions,
+    demos: Examples,
     features: Features,
     form: Form,
     settings: Cloning,
@@ -75,21 +75,21 @@ def fit_clone(
     errors = _held_out_errors(validation, decay)
     policy, *peers = validation.fit_to_all(decay, attempts=1 + PEERS)
     progress("cloning", most_rounds, most_rounds, {})
-    anchors = choose_anchors(demos.observations)
+    anchors = demos.states(choose_anchors(np.arange(len(demos))))
     return Clone(policy, tuple(peers), anchors, errors, decay, form.value)
 
 
 def _held_out_errors(validation: CrossValidation, decay: float) -> ErrorModel:
     """Each fold has a policy and peers, fitted as the final ones are."""
-    states, actions = validation.demos.observations, validation.demos.actions
-    rows = np.sort(np.random.default_rng(0).permutation(len(states))[:MOST_JUDGED_STEPS])
+    demos, actions = validation.demos, validation.demos.actions
+    rows = np.sort(np.random.default_rng(0).permutation(len(demos))[:MOST_JUDGED_STEPS])
     first, *others = (
         validation.predict_held_out(decay, attempt)[rows] for attempt in range(1 + PEERS_PER_FOLD)
     )
     novelties = np.empty(len(rows))
     for unseen in validation.held_out:
-        judged = unseen[rows]
-        novelties[judged] = novelty(states[rows[judged]], choose_anchors(states[~unseen]))
+        judged, anchors = unseen[rows], choose_anchors(np.flatnonzero(~unseen))
+        novelties[judged] = novelty(demos.states(rows[judged]), demos.states(anchors))
     symptoms = Symptoms(novelties, ((np.stack(others) - first) ** 2).mean(0))
     sides = validation.form.censored_side(actions[rows])
     return fit_error_model(first - actions[rows], sides, symptoms)

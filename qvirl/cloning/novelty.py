@@ -1,7 +1,7 @@
 """How unlike the demonstrated states a state is, under a Matern-3/2 process."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
@@ -16,9 +16,9 @@ def similarity(
     return (1 + distance) * np.exp(-distance)
 
 
-def choose_anchors(states: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "anchors obs"]:
+def choose_anchors(rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " anchors"]:
     """A fixed random subset. An even stride could fall into step with a gait."""
-    return states[np.random.default_rng(0).permutation(len(states))[:MOST_ANCHORS]]
+    return rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ANCHORS]]
 
 
 def novelty(
@@ -28,6 +28,6 @@ def novelty(
     root = linalg.cholesky(similarity(anchors, anchors) + JITTER * np.eye(len(anchors)), lower=True)
     explained = [
         (linalg.solve_triangular(root, similarity(anchors, block), lower=True) ** 2).sum(0)
-        for block in np.array_split(states, len(states) // 4096 + 1)
+        for block in np.array_split(states, len(states) // 500 + 1)
     ]
     return 1 + JITTER - np.concatenate(explained)

@@ -1,22 +1,21 @@
 """Regression of actions on states, in model units."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Scalar
 
-from qvirl.arrays import padded_to_device, to_device
+from qvirl.arrays import to_device
 from qvirl.compilation import compiled
 from qvirl.errors import require_count, require_positive
+from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
 from qvirl.optimise import minimise
 from qvirl.randomness import numpy_generator
 from qvirl.scaling import Values
-from qvirl.transitions import Transitions
 
 
 @dataclass(frozen=True)
@@ -40,22 +39,9 @@ class Cloning:
         require_positive(learning_rate=self.learning_rate, decays=min(self.decays, default=0))
 
 
-class Examples(NamedTuple):
-    """Demonstrations on the device. Folds pick rows of these, and so share compiled code."""
-
-    form: Form
-    states: Float[Array, "padded obs"]
-    actions: Float[Array, "padded act"]
-    censored_sides: Float[Array, "padded act"]
-
-    @classmethod
-    def of(cls, demos: Transitions, form: Form) -> Self:
-        arrays = demos.observations, demos.actions, form.censored_side(demos.actions)
-        return cls(form, *map(padded_to_device, arrays))
-
-
 def fit_policy(
     examples: Examples,
+    form: Form,
     rows: Int[np.ndarray, " k"],
     decay: float,
     features: Features,
@@ -66,10 +52,10 @@ def fit_policy(
     """Fit to the given rows, from random weights. These are added to those of `near`, if given."""
     init_key, batch_key = jax.random.split(key)
     batches = numpy_generator(batch_key).choice(rows, (settings.steps, settings.batch_size))
-    policy = features.init(init_key, examples.states.shape[1], examples.actions.shape[1])
+    policy = features.init(init_key, examples.observation_dim, examples.action_dim)
     if near is not None:
         policy = jax.tree.map(jnp.add, policy, near)
-    data = examples, to_device(decay / len(rows))
+    data = examples, form, to_device(decay / len(rows))
     return minimise(_loss, policy, data, batches, settings.learning_rate, "cloning")
 
 
@@ -85,11 +71,13 @@ def uncensored(residuals: Values, censored_sides: Values) -> Values:
     return residuals * (residuals * censored_sides <= 0)
 
 
-def _loss(policy: Regressor, data: tuple[Examples, Scalar], rows: Int[Array, " batch"]) -> Scalar:
-    (form, states, actions, sides), decay = data
-    locations = form.location(policy(states[rows]))
+def _loss(
+    policy: Regressor, data: tuple[Examples, Form, Scalar], rows: Int[Array, " batch"]
+) -> Scalar:
+    examples, form, decay = data
+    locations, actions = form.location(policy(examples.states(rows))), examples.actions[rows]
     if form is Form.DISCRETE:
-        deviances = -2 * jax.nn.log_softmax(locations) * actions[rows]
+        deviances = -2 * jax.nn.log_softmax(locations) * actions
     else:
-        deviances = uncensored(locations - actions[rows], sides[rows]) ** 2
+        deviances = uncensored(locations - actions, form.censored_side(actions)) ** 2
     return (jnp.sum(deviances, axis=1).mean() + decay * policy.network.squared_weights()) / 2

@@ -10,12 +10,11 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
-from qvirl.arrays import map_blocks
-from qvirl.cloning.regression import Cloning, Examples, fit_policy, predict
+from qvirl.cloning.regression import Cloning, fit_policy, predict
 from qvirl.errors import InputError
+from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
-from qvirl.transitions import Transitions
 
 FEWEST_DEMONSTRATIONS = 5
 LARGEST_HELD_OUT_SHARE = 0.4
@@ -38,7 +37,7 @@ class _Plan(NamedTuple):
 class CrossValidation:
     """Attempt 0 is a policy. Later ones are its peers: it, with noise added, and fitted again."""
 
-    demos: Transitions
+    demos: Examples
     features: Features
     form: Form
     settings: Cloning
@@ -53,7 +52,7 @@ class CrossValidation:
 
     @cached_property
     def held_out(self) -> list[Rows]:
-        folds = assign_folds(self.demos, self.settings.folds)
+        folds = assign_folds(self.demos.episodes, self.settings.folds)
         return [folds == fold for fold in np.unique(folds)]
 
     def choose_decay(self, error_of: Callable[[Locations, Actions], float]) -> float:
@@ -74,8 +73,7 @@ class CrossValidation:
         locations, held_out = np.full(self.demos.actions.shape, np.nan), self.held_out[:folds]
         policies = self._fit([_Plan(decay, attempt, fold) for fold in range(len(held_out))])
         for unseen, policy in zip(held_out, policies, strict=True):
-            states = self.demos.observations[unseen]
-            locations[unseen] = map_blocks(partial(predict, policy, self.form), states)
+            locations[unseen] = self.demos.map_states(partial(predict, policy, self.form))[unseen]
         return locations
 
     def fit_to_all(self, decay: float, attempts: int) -> list[Regressor]:
@@ -83,7 +81,7 @@ class CrossValidation:
 
     @cached_property
     def _examples(self) -> Examples:
-        return Examples.of(self.demos, self.form)
+        return self.demos.on_device()
 
     def _fit(self, plans: list[_Plan]) -> list[Regressor]:
         if leaders := {plan._replace(attempt=0) for plan in plans if plan.attempt}:
@@ -102,7 +100,7 @@ class CrossValidation:
             settings = replace(settings, steps=min(settings.steps, settings.peer_steps))
             near = self._fitted[plan._replace(attempt=0)]
         rows, key = np.flatnonzero(seen), jax.random.fold_in(self.key, plan.attempt)
-        return fit_policy(examples, rows, plan.decay, self.features, settings, key, near)
+        return fit_policy(examples, self.form, rows, plan.decay, self.features, settings, key, near)
 
 
 def search_outwards(error: Callable[[int], float], count: int) -> int:
@@ -119,8 +117,7 @@ def search_outwards(error: Callable[[int], float], count: int) -> int:
     return min(errors, key=errors.__getitem__)
 
 
-def assign_folds(demos: Transitions, folds: int) -> Int[np.ndarray, " n"]:
+def assign_folds(episodes: Int[np.ndarray, " n"], folds: int) -> Int[np.ndarray, " n"]:
     """Deal out whole episodes if there are enough, since new episodes are what is predicted."""
-    episodes = demos.episode_numbers()
-    enough = np.bincount(episodes).max() <= LARGEST_HELD_OUT_SHARE * len(demos)
-    return (episodes if enough else np.arange(len(demos))) % folds
+    enough = np.bincount(episodes).max() <= LARGEST_HELD_OUT_SHARE * len(episodes)
+    return (episodes if enough else np.arange(len(episodes))) % folds

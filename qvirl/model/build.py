@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from qvirl.arrays import map_blocks, to_device
+from qvirl.arrays import to_device
 from qvirl.cloning.regression import Cloning
 from qvirl.compilation import compiled
 from qvirl.errors import InputError, require_count, require_positive
@@ -89,7 +89,7 @@ def build_model(
         if start.clone is None or not features.hidden:
             break
         # A Q that is too sharp implies rewards that the prior rejects, and it bends the policy.
-        locations = map_blocks(partial(_locations, mode.network), demos.observations)
+        locations = demos.map_states(partial(_locations, mode.network))
         if not start.clone.contradicts(locations, demos.actions):
             break
         if attempts_left:
@@ -104,9 +104,7 @@ def build_model(
     basis, nugget = QBasis(mode.network, landmarks), float(mode.nugget(hyperparameters))
     decay = to_device(basis.decay(start.policy_precision, start.landmark_precision))
     density = Density(
-        Likelihood.of(
-            basis, demos.observations, demos.actions, hyperparameters.beta, hyperparameters.misfit
-        ),
+        Likelihood.of(basis, demos, hyperparameters.beta, hyperparameters.misfit),
         decay,
         _weight_prior(problem.evaluation_set, basis, features.weight_precision, nugget),
         volume_slope=0 * decay,

@@ -10,8 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Scalar
 from scipy.sparse.csgraph import connected_components
 
-from qvirl.arrays import map_blocks, to_device
+from qvirl.arrays import to_device
 from qvirl.compilation import compiled
+from qvirl.examples import Examples
 from qvirl.model.family import QFamily, log_likelihoods
 from qvirl.model.linear_q import LinearQ, QBasis, Weights
 
@@ -30,13 +31,12 @@ class Likelihood(eqx.Module):
     def of(
         cls,
         basis: QBasis,
-        states: Float[np.ndarray, "n obs"],
-        actions: Float[np.ndarray, "n act"],
+        demos: Examples,
         beta: Scalar,
         misfit: Float[Array, " act"],
     ) -> Self:
-        q = map_blocks(lambda block: basis(block).without_lifts(), states)
-        return cls(jax.device_put(q), to_device(actions), beta, misfit)
+        q = demos.map_states(lambda block: basis(block).without_lifts())
+        return cls(jax.device_put(q), to_device(demos.actions), beta, misfit)
 
     def __call__(self, weights: Weights) -> Scalar:
         own = weights[-self.q.weight_count :]

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from qvirl.arrays import to_device
 from qvirl.compilation import compiled
+from qvirl.examples import Examples
 from qvirl.model.evaluation_set import EvaluationSet
 from qvirl.model.family import action_values, implied_reward, log_likelihoods
 from qvirl.model.problem import Problem
@@ -42,8 +43,8 @@ class Mode(eqx.Module):
 
 
 class _Data(NamedTuple):
-    demo_states: Float[Array, "n obs"]
-    demo_actions: Float[Array, "n act"]
+    demos: Examples
+    demo_count: Scalar
     stacked_sets: EvaluationSet
     hyperparameters: Hyperparameters
 
@@ -61,7 +62,7 @@ def fit_mode(
     demos, sets = problem.demos, problem.evaluation_sets
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays, dtype=np.float32), *sets)
     data = jax.device_put(
-        _Data._make((demos.observations, demos.actions, stacked, hyperparameters))
+        _Data._make((demos.on_device(), np.float32(len(demos)), stacked, hyperparameters))
     )
     if len(demos) <= BATCH_SIZE:
         rows = np.tile(np.arange(len(demos)), (steps, 1))
@@ -112,14 +113,16 @@ def _loss(mode: Mode, data: _Data, batch: Int[Array, " 1+rows"]) -> Scalar:
     """-log p for each transition. `batch` names one evaluation set, then demonstrations."""
     chosen, rows = jax.tree.map(lambda sets: sets[batch[0]], data.stacked_sets), batch[1:]
     network, hyper = mode.network, data.hyperparameters
-    demo_qs = network(data.demo_states[rows])
-    batch_terms = log_likelihoods(demo_qs, data.demo_actions[rows], hyper.beta, hyper.misfit)
+    demo_qs = network(data.demos.states(rows))
+    batch_terms = log_likelihoods(
+        demo_qs, jnp.asarray(data.demos.actions[rows]), hyper.beta, hyper.misfit
+    )
     q_values = action_values(network(chosen.states), chosen.actions)
     rewards = implied_reward(q_values, network(chosen.next_states).value, chosen.discounts)
     log_density = (
-        batch_terms.sum() * len(data.demo_states) / max(len(rows), 1)
+        batch_terms.sum() * data.demo_count / max(len(rows), 1)
         + chosen.prior.log_density(rewards, mode.nugget(hyper))
         - hyper.policy_precision * network.squared_policy_weights() / 2
         - hyper.value_precision * network.value.network.squared_weights() / 2
     )
-    return -log_density / max(len(data.demo_states) + len(chosen.states), 1)
+    return -log_density / jnp.maximum(data.demo_count + len(chosen.states), 1)

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl.errors import InputError, require_discount
+from qvirl.examples import Examples
 from qvirl.forms import Form
 from qvirl.model.evaluation_set import EvaluationSet, choose_sets
 from qvirl.model.factorised_prior import FactorisedPrior
@@ -30,7 +31,7 @@ class Problem:
     reward_unit: float
     prior: GPPrior
     inputs: Float[np.ndarray, "m z"]
-    demos: Transitions
+    demos: Examples
     evaluation_sets: list[EvaluationSet]
     gamma: float
 
@@ -78,7 +79,7 @@ def pose_problem(
         demos = aux[:0]
     aux = demos[:0] if aux is None else aux
     aux.require_sizes("aux", demos.observation_dim, demos.action_dim, "demos")
-    require_discount(gamma)
+    require_discount(gamma=gamma)
     if len(aux) == 0:
         log.warning(
             "No auxiliary transitions, so this fit is offline: it learns the policy, but "
@@ -96,7 +97,7 @@ def pose_problem(
         reward_unit=unit,
         prior=prior,
         inputs=sets[0].inputs,
-        demos=units.to_model(demos),
+        demos=Examples.of(demos, units),
         evaluation_sets=[
             EvaluationSet.of(units.to_model(chosen), gamma, on_set.in_units_of(unit))
             for chosen, on_set in zip(sets, factorised, strict=True)
@@ -107,5 +108,6 @@ def pose_problem(
 
 def default_lengthscale(demos: Transitions, aux: Transitions) -> Float[np.ndarray, " z"]:
     """RBF lengths at which the rewards of two typical demonstrated steps correlate by 1/e."""
-    spreads = Scaling.from_data(demos.inputs, aux.inputs).scale
+    parts = (demos.observations, aux.observations), (demos.actions, aux.actions)
+    spreads = np.concatenate([Scaling.from_data(*part).scale for part in parts])
     return spreads * np.sqrt(len(spreads))

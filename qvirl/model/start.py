@@ -90,7 +90,7 @@ def discrete_start(
     if len(demos) >= FEWEST_DEMONSTRATIONS:
         classifier = fit_classifier(demos, features, cloning, key, progress)
         policy, decays = classifier.policy, (classifier.decay, LANDMARK_DECAY)
-        logits = classifier.log_probabilities(demos.observations)
+        logits = demos.map_states(classifier.log_probabilities)
         logit_gap = np.sqrt(2 * logits.var(axis=1, ddof=1).mean())
     else:
         policy = features.init(key, demos.observation_dim, demos.action_dim)

@@ -6,6 +6,7 @@ from qvirl.arrays import to_device
 from qvirl.cloning.classifier import Classifier
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.residuals import mean_where
+from qvirl.examples import Examples
 from qvirl.forms import Form
 from qvirl.model.build import Model
 from qvirl.posterior.discrete import DiscretePosterior
@@ -13,7 +14,6 @@ from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
 from qvirl.posterior.weights import WeightPosterior
-from qvirl.transitions import Transitions
 
 
 def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | DiscretePosterior:
@@ -40,9 +40,9 @@ def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | Di
     return Posterior(*common, q, noise_beta)
 
 
-def _noise_beta(q: QProcess, demos: Transitions, clone: Clone) -> float:
+def _noise_beta(q: QProcess, demos: Examples, clone: Clone) -> float:
     """The beta at which (beta P)^-1 is the noise that validation put down to the expert."""
-    demos = demos[:: len(demos) // 2000 + 1]
-    inverse_curvature = np.diagonal(np.linalg.inv(q.curvature(demos.observations)), 0, 1, 2)
-    free = Form(clone.form).censored_side(demos.actions) == 0
+    rows = slice(None, None, len(demos) // 2000 + 1)
+    inverse_curvature = np.diagonal(np.linalg.inv(q.curvature(demos.states(rows))), 0, 1, 2)
+    free = Form(clone.form).censored_side(demos.actions[rows]) == 0
     return float(np.exp(np.log(mean_where(inverse_curvature, free) / clone.errors.noise).mean()))

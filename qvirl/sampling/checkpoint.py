@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from qvirl.atomic import write_whole
 from qvirl.errors import InputError
 
 FORMAT_VERSION = 1
@@ -34,9 +35,7 @@ class Checkpoint:
 
     def save(self, tree: Any) -> None:
         arrays = {str(i): np.array(leaf, order="C") for i, leaf in enumerate(jax.tree.leaves(tree))}
-        partial = self.path.with_suffix(".partial")
-        partial.write_bytes(safetensors.numpy.save(arrays))
-        partial.replace(self.path)
+        write_whole(self.path, safetensors.numpy.save(arrays))
 
     def load(self, like: Tree) -> Tree:
         leaves, structure = jax.tree.flatten(like)

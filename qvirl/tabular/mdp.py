@@ -42,7 +42,7 @@ class MDP(eqx.Module):
                 f"where the episode ends, but its sum is {totals[state, action]:.4g} and its least "
                 f"entry {table[state, action].min():.4g}"
             )
-        require_discount(gamma)
+        require_discount(gamma=gamma)
         # With gamma near 1, rounding in a sum would compound.
         table = table / np.where(totals == 0, 1, totals)[..., None]
         return cls(to_device(table), to_device(gamma))

@@ -1,9 +1,13 @@
 import logging.config
 import sys
 
+import numpy as np
 import pytest
 
+import qvirl
 from experiments import cli
+from experiments.simulation.rollouts import roll_out
+from experiments.simulation.simulator import Simulator
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +20,8 @@ def qvirl_command():
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(sys, "argv", ["qvirl", *map(str, arguments)])
             patch.setattr(logging.root, "handlers", [])
+            # A sweep's jobs then share this process's compiled code, and see its patches.
+            patch.setattr("experiments.runs.worker.in_worker", lambda order, _: order.carry_out())
             try:
                 cli.main()
             except SystemExit as stop:
@@ -23,3 +29,16 @@ def qvirl_command():
         return 0
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demos(tmp_path_factory):
+    make = Simulator("Pendulum-v1", {"max_episode_steps": 40}).make
+    episodes = roll_out(
+        make, lambda s: -5 * s[:, 1:2] - s[:, 2:], [0.1] * 5, np.random.default_rng(0)
+    )
+    steps = qvirl.Transitions.concatenate(episodes)
+    path = tmp_path_factory.mktemp("data") / "my demos.npz"
+    beyond = np.where(np.abs(steps.actions) == 2, 3 * steps.actions, steps.actions)
+    qvirl.save_transitions(steps.replace(actions=beyond), path)
+    return path

@@ -16,47 +16,7 @@ from baselines.behaviour_cloning import BehaviourCloning
 from baselines.published.method import PublishedQVIRL
 from experiments.runs.identity import fingerprint
 from experiments.runs.lifecycle import build
-from experiments.simulation.rollouts import roll_out
-from experiments.simulation.simulator import Simulator
-
-TASK = ["env=pendulum", "+env.kwargs.max_episode_steps=40"]
-EVALUATION = [
-    "evaluation.episodes=2",
-    "evaluation.mixed_episodes=4",
-    "evaluation.segment_length=10",
-]
-
-
-def small_clone(method, cloning):
-    settings = "steps=200", "folds=2", "decays=[0.1]"
-    return [f"{method}.features.hidden=[16]", *(f"{cloning}.{setting}" for setting in settings)]
-
-
-COMMON = [*TASK, *EVALUATION, *small_clone("control", "control.cloning")]
-BC = [*COMMON, "method=bc", *small_clone("method", "method.cloning")]
-QVIRL = [
-    *COMMON,
-    *small_clone("method", "method.model.cloning"),
-    *("method.model.steps=200", "method.features.landmarks=8", "method.elbo.steps=10"),
-    "auxiliary.transitions=160",
-]
-
-
-def result_of(folder):
-    return json.loads((folder / "result.json").read_text())
-
-
-@pytest.fixture(scope="module")
-def demos(tmp_path_factory):
-    make = Simulator("Pendulum-v1", {"max_episode_steps": 40}).make
-    episodes = roll_out(
-        make, lambda s: -5 * s[:, 1:2] - s[:, 2:], [0.1] * 5, np.random.default_rng(0)
-    )
-    steps = qvirl.Transitions.concatenate(episodes)
-    path = tmp_path_factory.mktemp("data") / "my demos.npz"
-    beyond = np.where(np.abs(steps.actions) == 2, 3 * steps.actions, steps.actions)
-    qvirl.save_transitions(steps.replace(actions=beyond), path)
-    return path
+from tests.small import BC, QVIRL, TASK, result_of
 
 
 @pytest.fixture(scope="module")
@@ -80,19 +40,12 @@ def test_a_fit_leaves_a_whole_run_folder(run, demos):
         f"{name}.{kind}"
         for name in ("reward_band", "uncertainty")
         for kind in ("csv", "pdf", "png")
-    }
+    } | {"calibration.csv"}
     history = [json.loads(line) for line in (run / "history.jsonl").read_text().splitlines()]
     assert {row["phase"] for row in history} == {"prior", "cloning", "mode", "laplace", "elbo"}
     beyond = (np.abs(np.load(demos)["actions"]) > 2).sum()
     assert f"Clipped {beyond} of 200 action entries" in (run / "run.log").read_text()
     assert qvirl.load(run / "model").beta == metrics["beta"]
-
-
-def test_wandb_mirrors_the_run_offline(run):
-    (record,) = run.glob("wandb/offline-run-*/*.wandb")
-    for logged in b"mode/loss", b"action_mse", b"figures/reward_band", b"Pendulum-v1":
-        assert logged in record.read_bytes()
-    assert not list(run.rglob("wandb-metadata.json"))
 
 
 def test_evaluate_reproduces_a_moved_run_without_refitting(
@@ -139,6 +92,7 @@ def test_a_sweep_does_only_what_is_missing_or_changed(
 
     monkeypatch.setattr(BehaviourCloning, "fit", fit)
     status, seeds = sweep("seed=0,1,2")
+    assert "1 of 3 jobs failed" in status
     assert "seed1" in status
     assert seeds == [0, 1, 2]
     assert qvirl_command("summary", tmp_path) == 0

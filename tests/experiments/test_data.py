@@ -46,7 +46,7 @@ def test_a_fall_is_a_termination():
 
 
 def test_a_methods_environment_hides_the_reward_and_counts_steps():
-    factory = RewardlessFactory(Simulator("HalfCheetah-v5", {}))
+    factory = RewardlessFactory(Simulator("HalfCheetah-v5", {}).make)
     env = factory()
     env.reset(seed=0)
     _, reward, _, _, info = env.step(np.zeros(6))
@@ -88,6 +88,8 @@ def test_impossible_amounts_are_refused(file, settings, message):
 
 def test_an_auxiliary_file_gives_up_its_rewards_and_held_out_steps(file):
     demos = source(file).load(PENDULUM, seed=0)
-    aux = AuxiliarySource(file, 0, 0.0).gather(demos, RewardlessFactory(PENDULUM), seed=0)
+    aux = AuxiliarySource(file, 0, 0.0).gather(
+        demos, PENDULUM.spaces, qvirl.load_transitions, None, 0
+    )
     assert set(map(bytes, aux.inputs)) == set(map(bytes, demos.training.inputs))
     assert aux.rewards is None

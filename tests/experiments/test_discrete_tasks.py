@@ -101,6 +101,8 @@ def test_data_and_experts_for_other_actions_are_refused():
     with pytest.raises(
         qvirl.InputError, match="the actions in mine must be whole numbers from 0 to 1"
     ):
-        CARTPOLE.require_match(steps, "mine")
+        CARTPOLE.spaces.require_match(steps, "mine", "CartPole")
     with pytest.raises(qvirl.InputError, match="cannot act in InvertedPendulum-v5"):
-        load_expert(Simulator("InvertedPendulum-v5", {}), str(SHIPPED / "CartPole-v1/1"))
+        load_expert(
+            "the task", Simulator("InvertedPendulum-v5", {}).spaces, str(SHIPPED / "CartPole-v1/1")
+        )

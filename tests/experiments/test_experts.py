@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from omegaconf import DictConfig
 
 from baselines.agents.controls import BoxControls
 from baselines.agents.experience import Collector
@@ -36,7 +37,7 @@ CARDS = sorted(SHIPPED.glob("*/*/card.json"))
 
 def mean_return(task, episodes, noise=0):
     simulator = Simulator(task, {})
-    act, rng = load_expert(simulator, None).act, np.random.default_rng(0)
+    act, rng = load_expert(simulator.id, simulator.spaces, None).act, np.random.default_rng(0)
     return np.mean(episode_returns(roll_out(simulator.make, act, [noise] * episodes, rng)))
 
 
@@ -58,7 +59,7 @@ def test_shipped_experts_are_small_and_match_their_cards(qvirl_command, monkeypa
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 10**7
     configs = []
     monkeypatch.setattr(
-        "experiments.runs.lifecycle.execute", lambda config, _: configs.append(config) or True
+        "experiments.runs.lifecycle.execute", lambda order: configs.append(DictConfig(order.config))
     )
     for path in CARDS:
         card, weights = json.loads(path.read_text()), path.parent / "model/arrays.safetensors"

@@ -37,8 +37,8 @@ def measure(folder, name, seed):
         job = build(settings_of(hydra.compose("fit", [*options, "demos.trajectories=1"])))
     demos = job.demos.load(job.env, seed)
     demos = replace(demos, expert=read_expert(folder / f"cs285_{name}_policy.npz"))
-    make_env = RewardlessFactory(job.env)
-    aux = job.auxiliary.gather(demos, make_env, seed)
+    make_env = RewardlessFactory(job.env.make)
+    aux = job.gather_auxiliary(demos, make_env)
     task = Task(demos.training, job.env.spaces.bounds, make_env, lambda: aux, seed, silent, None)
     posterior, clone = job.method.fit(task), BehaviourCloning().fit(task)
     return [job.evaluation.run(p, clone, demos, job.env, seed).metrics for p in (posterior, clone)]

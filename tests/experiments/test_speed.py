@@ -23,9 +23,17 @@ def in_a_new_process(*arguments, then="", **variables):
 
 @pytest.mark.parametrize(
     ("arguments", "status"),
-    [("--help", 0), ("fit --help", 0), ("fit method=nope", 1), ("expert agent.stepz=1", 1)],
+    [
+        ("--help", 0),
+        ("fit --help", 0),
+        ("fit method=nope", 1),
+        ("expert agent.stepz=1", 1),
+        ("fit demos.noise=-1", 1),
+        ("fit method.form=round", 1),
+    ],
 )
-def test_help_and_config_errors_load_no_numerical_library(arguments, status):
+def test_help_and_config_errors_load_no_numerical_library(arguments, status, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     loaded = "import sys; print({'jax', 'numpy', 'wandb'} & set(sys.modules))"
     done = in_a_new_process(*arguments.split(), then=loaded)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (status, "set()")

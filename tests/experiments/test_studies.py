@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from omegaconf import DictConfig
 
 import conf
 from experiments.evaluation.distances import between
@@ -19,9 +20,8 @@ def jobs(monkeypatch):
     """Each job that a sweep launches, built but not run."""
     built = []
 
-    def execute(config, folder):
-        built.append(build(settings_of(config)))
-        return True
+    def execute(order):
+        built.append(build(settings_of(DictConfig(order.config))))
 
     monkeypatch.setattr("experiments.runs.lifecycle.execute", execute)
     return built

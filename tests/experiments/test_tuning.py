@@ -4,7 +4,7 @@ import pytest
 import qvirl
 from experiments.commands.tuned import rank_trials
 from experiments.evaluation.occupancy import occupancy_distance
-from experiments.runs.groups import Group
+from experiments.results.groups import Group
 
 
 def episode(states, terminated=False):

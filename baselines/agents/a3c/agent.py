@@ -55,7 +55,7 @@ class A3C:
         )
         require_positive(actor_rate=self.actor_rate, critic_rate=self.critic_rate)
         require_non_negative(entropy_bonus=self.entropy_bonus)
-        require_discount(self.gamma)
+        require_discount(gamma=self.gamma)
 
     def train(self, training: Training) -> Outcome:
         with training.make_env() as env:

@@ -23,7 +23,7 @@ def with_rows(likelihood, rows):
 def whole(model, rows):
     """The likelihood in one piece, with the lifts left in."""
     likelihood, demos = model.density.likelihood, model.problem.demos
-    q, actions = model.basis(demos.observations[rows]), demos.actions[rows]
+    q, actions = model.basis(demos.states(rows)), demos.actions[rows]
     return lambda w: log_likelihoods(q(w), actions, likelihood.beta, likelihood.misfit).sum()
 
 

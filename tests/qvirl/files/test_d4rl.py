@@ -1,5 +1,6 @@
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 
@@ -10,13 +11,14 @@ TWO_EPISODES = {
     "actions": np.arange(6.0)[:, None],
     "timeouts": np.array([0, 0, 1, 0, 0, 1]),
 }
+UNMARKED = {key: TWO_EPISODES[key] for key in ("observations", "actions")}
 
 
 @pytest.fixture
 def load(tmp_path):
-    def write_and_load(**arrays):
+    def write_and_load(time_limit=None, **arrays):
         np.savez(tmp_path / "demos.npz", **arrays)
-        return load_transitions(tmp_path / "demos.npz")
+        return load_transitions(tmp_path / "demos.npz", time_limit=time_limit)
 
     return write_and_load
 
@@ -66,7 +68,9 @@ def test_saving_loses_nothing(load, tmp_path):
         (TWO_EPISODES | {"format_version": 2}, "newer qvirl"),
         ({"observations": np.zeros((3, 1)), "actions": np.zeros((3, 1))}, "ends of episodes"),
         ({key: array[:0] for key, array in TWO_EPISODES.items()}, "holds no transitions"),
-        (TWO_EPISODES | {"dones": np.ones(6)}, "dones"),
+        (UNMARKED | {"dones": np.ones(6)}, "dones"),
+        (UNMARKED | {"terminals": np.zeros(6)}, "give time_limit"),
+        (UNMARKED | {"terminals": np.arange(6) == 5}, "jumps after row 2"),
     ],
 )
 def test_unusable_archives_are_explained(load, arrays, message):
@@ -76,7 +80,12 @@ def test_unusable_archives_are_explained(load, arrays, message):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "empty"), (pickle.dumps([1]), "not a whole .npz"), (None, "No such file")],
+    [
+        (b"", "empty"),
+        (b"PK", "not a whole .npz"),
+        (b"\x93NUMPY", "one .npy array"),
+        (None, "No such file"),
+    ],
 )
 def test_other_files_are_explained(tmp_path, content, message):
     if content is not None:
@@ -90,3 +99,62 @@ def test_public_demonstrations(shared, task, returns):
     episodes = load_transitions(shared / "demos" / f"cs285_{task}-v4.npz").episodes()
     assert [len(episode) for episode in episodes] == [1000, 1000]
     assert [episode.rewards.sum() for episode in episodes] == pytest.approx(returns, abs=1)
+
+
+def test_without_timeouts_the_time_limit_or_the_terminals_end_episodes(load):
+    counted = load(**UNMARKED, terminals=np.zeros(6), time_limit=3)
+    np.testing.assert_equal(vars(counted), vars(load(**TWO_EPISODES)))
+    ended = load(**UNMARKED, terminals=[0, 0, 1, 0, 0, 1])
+    assert [len(episode) for episode in ended.episodes()] == [3, 3]
+
+
+def test_a_time_limit_is_not_taken_for_a_termination(load):
+    expected = vars(load(**TWO_EPISODES))
+    ends = TWO_EPISODES["timeouts"]
+    np.testing.assert_equal(vars(load(**TWO_EPISODES, dones=ends)), expected)
+    np.testing.assert_equal(vars(load(**UNMARKED, terminals=ends, time_limit=3)), expected)
+    assert load(**TWO_EPISODES, terminals=ends, time_limit=3).terminated.sum() == 2
+
+
+def test_hdf5_reads_as_npz_does(load, tmp_path):
+    with h5py.File(tmp_path / "demos.hdf5", "w") as file:
+        file.update(TWO_EPISODES | {"rewards": np.arange(6.0)[:, None], "infos/qpos": np.ones(6)})
+    expected = load(**TWO_EPISODES, rewards=np.arange(6))
+    np.testing.assert_equal(vars(load_transitions(tmp_path / "demos.hdf5")), vars(expected))
+
+
+def test_too_much_data_is_refused_unread(load, tmp_path):
+    with h5py.File(tmp_path / "vast.h5", "w") as file:
+        for key in "observations", "actions":
+            file.create_dataset(key, (10**11, 10), "f4", chunks=(10, 10))
+    with pytest.raises(InputError, match=r"8e\+03 GB, and the limit is 2 GB"):
+        load_transitions(tmp_path / "vast.h5")
+    load(**TWO_EPISODES)
+    (tmp_path / "table.csv").write_text("episode,s,a\n" + "0,0,0\n" * 100)
+    for name in "demos.npz", "table.csv":
+        with pytest.raises(InputError, match="raise max_gigabytes"):
+            load_transitions(tmp_path / name, max_gigabytes=1e-7)
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("the pickle was loaded",)
+
+
+@pytest.mark.parametrize(("name", "protocol"), [("a.pkl", 0), ("a.npz", 2), ("a.csv", 5)])
+def test_a_pickle_is_never_loaded(tmp_path, name, protocol):
+    (tmp_path / name).write_bytes(pickle.dumps(Trap(), protocol))
+    with pytest.raises(InputError, match="loading a pickle runs code"):
+        load_transitions(tmp_path / name)
+
+
+@pytest.mark.parametrize("content", [TWO_EPISODES, [TWO_EPISODES]])
+def test_the_lines_shown_do_convert_a_pickle(load, tmp_path, monkeypatch, content):
+    expected, path = load(**TWO_EPISODES), tmp_path / "it's.pkl"
+    (tmp_path / "demos.npz").unlink()
+    path.write_bytes(pickle.dumps(content))
+    with pytest.raises(InputError) as refusal:
+        load_transitions(path)
+    monkeypatch.chdir(tmp_path)
+    exec("if True:" + str(refusal.value).partition("like this:")[2], {})
+    np.testing.assert_equal(vars(load_transitions("demos.npz")), vars(expected))

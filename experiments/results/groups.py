@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
-from qvirl import InputError
+from experiments.results.records import Record, load_records
 
 
 class Group(NamedTuple):
@@ -26,12 +24,8 @@ def as_label(settings: dict[str, str]) -> str:
 
 
 def find_groups(runs: Path) -> list[Group]:
-    candidates = (RunFolder(path.parent) for path in sorted(runs.rglob("config.yaml")))
-    folders = [run for run in candidates if run.result.exists() or run.started.exists()]
-    if not folders:
-        raise InputError(f"there are no runs under {runs}")
-    results = [folder.read_result() for folder in folders]
-    settings = pd.DataFrame(map(_conditions, folders, results)).fillna("-")
+    results = load_records([runs])
+    settings = pd.DataFrame(map(_conditions, results)).fillna("-")
     groups = []
     for _, group in settings.groupby(list(settings), sort=False):
         # A setting that only some methods have tells runs apart only within such a method.
@@ -42,11 +36,6 @@ def find_groups(runs: Path) -> list[Group]:
     return groups
 
 
-def _conditions(folder: RunFolder, result: dict[str, Any]) -> dict[str, str]:
-    settings = pd.json_normalize(settings_of(folder.read_config())).iloc[0].drop("seed")
-    origin = result["provenance"]
-    return {
-        "method": result["method"],
-        **{str(name): str(value) for name, value in settings.items()},
-        "inputs": origin["inputs_hash"][:10],
-    }
+def _conditions(record: Record) -> dict[str, str]:
+    inputs = record["provenance"]["inputs_hash"][:10]
+    return {"method": record["method"], **record["settings"], "inputs": inputs}

@@ -1,0 +1,1 @@
+"""Many runs as one table, and its statistics. Nothing here loads a model."""

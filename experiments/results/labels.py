@@ -1,0 +1,97 @@
+"""Names that tell runs apart, so that no two with different settings share a point in a figure."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from experiments.results.records import Record
+
+UNSET = "unset"
+TASK_SETTINGS = "env.", "demos.path", "demos.expert"
+SIZE_SETTINGS = "demos.trajectories", "demos.transitions"
+METHOD_SETTINGS = "method.", "agent."
+ROLLED_OUT_BY_DEFAULT = 10
+
+
+def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
+    """Each run's `task`, `size` and `variant`, and the usual values that variants depart from.
+
+    `setting` is the part of the variant that is not the method's own.
+    """
+    settings = pd.DataFrame([record["settings"] for record in records]).fillna(UNSET)
+    runs = pd.DataFrame(records)[["method", "env"]].astype(str)
+    keys = [key for key in settings if key not in (*SIZE_SETTINGS, "env.id")]
+    of_task = [key for key in keys if key.startswith(TASK_SETTINGS)]
+    of_method = [key for key in keys if key.startswith(METHOD_SETTINGS)]
+    shared = [key for key in keys if key not in (*of_task, *of_method, "name")]
+
+    task, _ = _departures(settings[of_task], runs["env"], runs["env"])
+    own, usual = _departures(settings[of_method], runs["method"], runs["method"])
+    setting, more = _departures(settings[shared], settings["_target_"], runs["method"])
+    labels = pd.DataFrame(
+        [_size(record["settings"]) for record in records], columns=["size", "rank"]
+    )
+    labels["task"], labels["setting"] = _joined(runs["env"], task), setting
+    labels["variant"] = _joined(own, setting)
+
+    inputs = pd.Series([record["provenance"]["inputs_hash"][:7] for record in records])
+    alike = inputs.groupby([runs["method"], labels["task"], labels["size"], labels["variant"]])
+    version = ("inputs=" + inputs).where(alike.transform("nunique") > 1, "")
+    labels["variant"] = _joined(labels["variant"], version)
+    return labels, list(dict.fromkeys(usual + more))
+
+
+def _departures(
+    settings: pd.DataFrame, peers: pd.Series, methods: pd.Series
+) -> tuple[pd.Series, list[str]]:
+    """`key=value` wherever a run differs from most of its peers, or they have no majority."""
+    labels, usual = pd.Series("", settings.index, dtype=object), []
+    for _, group in settings.groupby(peers):
+        for key in _telling_keys(group, methods[group.index]):
+            counts = group[key].value_counts()
+            name = key.removeprefix("method.").removeprefix("env.kwargs.")
+            marks = f"{name}=" + group[key]
+            if counts.iloc[0] > counts.iloc[1] or UNSET in counts:
+                common = UNSET if UNSET in counts else counts.index[0]
+                marks = marks.where(group[key] != common, "")
+                usual += [f"{name}={common}"] * (common != UNSET)
+            labels[group.index] = _joined(labels[group.index], marks)
+    return labels, usual
+
+
+def _telling_keys(group: pd.DataFrame, methods: pd.Series) -> list[str]:
+    """Those that vary. Of a whole branch that some runs lack, only as many as tell them apart."""
+    varying = [key for key in group if group[key].nunique() > 1]
+    keys = [key for key in varying if UNSET not in set(group[key])]
+
+    def kinds(chosen: list[str]) -> int:
+        return len(group[chosen].assign(_method=methods).drop_duplicates())
+
+    optional = sorted(
+        set(varying) - set(keys), key=lambda k: (k[-5:] != ".name", "_target_" in k, k)
+    )
+    for key in optional:
+        if kinds([*keys, key]) > kinds(keys) or ".kwargs." in key:
+            keys.append(key)
+    return keys
+
+
+def _size(settings: dict[str, str]) -> tuple[str, float]:
+    """A label for the amount of demonstration, and a number that puts such labels in order."""
+    trajectories, transitions = (settings.get(key, "None") for key in SIZE_SETTINGS)
+    if transitions != "None":
+        return f"{transitions} steps", -1 / _number(transitions)
+    if trajectories == "None" and settings.get("demos.path") == "None":
+        trajectories = str(ROLLED_OUT_BY_DEFAULT)
+    if trajectories != "None":
+        return f"{trajectories} traj.", _number(trajectories)
+    return "4/5 of the file" if "demos.path" in settings else "", float("inf")
+
+
+def _number(text: str) -> float:
+    """A failed run's setting may be anything."""
+    return max(int(text), 1) if text.isdecimal() else 1
+
+
+def _joined(first: pd.Series, second: pd.Series) -> pd.Series:
+    return (first + " " + second).str.strip()

@@ -1,0 +1,115 @@
+"""Runs as one table, with a row for each method in each run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Self
+
+import pandas as pd
+
+from experiments.results.labels import label_runs
+from experiments.results.records import Record
+
+CASE = ["task", "size"]
+# In a run of several methods, what they share is recorded under this name.
+NOT_A_METHOD = "model"
+
+
+@dataclass(frozen=True)
+class Results:
+    """A `series` is a method with its variant. Within a series, task and size only seeds differ."""
+
+    records: Sequence[Record]
+    rows: pd.DataFrame
+    usual_settings: list[str]
+
+    @classmethod
+    def of(cls, records: Sequence[Record]) -> Self:
+        labels, usual = label_runs(records)
+        jobs = labels.assign(job=[str(record["method"]) for record in records])
+        rows = []
+        for _, alike in jobs.groupby(["job", "variant", *CASE]):
+            names = (name for i in alike.index for name in records[i]["metrics"])
+            methods = {name.partition("/")[0] for name in names if "/" in name} - {NOT_A_METHOD}
+            for i, label in alike.iterrows():
+                rows += [_row(records[i], label, name) for name in sorted(methods) or [None]]
+        table = pd.DataFrame(rows).sort_values(["task", "rank", "series"], kind="stable")
+        return cls(records, table.reset_index(drop=True), usual)
+
+    @property
+    def metric_names(self) -> set[str]:
+        return {name for metrics in self.rows["metrics"] for name in metrics}
+
+    def metric(self, name: str) -> pd.DataFrame:
+        """Rows with a `value`, and beside them the failed runs of the same series, with none."""
+        rows = self.rows.assign(value=[metrics.get(name) for metrics in self.rows["metrics"]])
+        rows = rows.astype({"value": float})
+        measured = rows.groupby(["series", "task"])["value"].transform("count") > 0
+        lost = ~rows.groupby(["series", "task"])["finished"].transform("any")
+        comparable = rows.groupby("task")["value"].transform("count") > 0
+        return rows[measured | (lost & comparable)]
+
+    def seed_note(self, rows: pd.DataFrame) -> str:
+        """Which seeds these rows have, which of them failed, and what they have in common."""
+        runs = rows.drop_duplicates(["series", *CASE, "seed"])
+        seeds = runs.groupby(["series", *CASE], sort=False)["seed"].agg(describe_seeds)
+        usual = seeds.mode().iloc[0]
+        notes = [usual.capitalize()]
+        for text, cells in seeds[seeds != usual].groupby(seeds):
+            notes.append(f"{_which(list(cells.index), list(seeds.index))}: {text}")
+        for (series, *case), cell in runs.groupby(["series", *CASE], sort=False):
+            if not cell["finished"].all():
+                where = ", ".join(filter(None, case))
+                notes.append(
+                    f"{series} on {where}: {cell['finished'].sum()} of {len(cell)} finished"
+                )
+        if (versions := runs["code"].nunique()) > 1:
+            notes.append(f"The runs come from {versions} versions of the code")
+        if runs["variant"].any() and self.usual_settings:
+            notes.append(f"Unless marked, {', '.join(self.usual_settings)}")
+        return ". ".join(notes) + "."
+
+
+def describe_seeds(seeds: Sequence[Any]) -> str:
+    whole = sorted({seed for seed in seeds if isinstance(seed, int)})
+    spans = [[s for _, s in run] for _, run in groupby(enumerate(whole), lambda x: x[1] - x[0])]
+    parts = [f"{s[0]} to {s[-1]}" if len(s) > 2 else ", ".join(map(str, s)) for s in spans]
+    parts += sorted({str(seed) for seed in seeds if not isinstance(seed, int)})
+    return f"seed{'s' * (len(set(seeds)) > 1)} {', '.join(parts)}"
+
+
+def _which(cells: list[tuple[str, str, str]], every: list[tuple[str, str, str]]) -> str:
+    """The shortest way to name them: by series, task or size alone, where that is exact."""
+    for parts in [0], [1], [2], [0, 1], [0, 2], [1, 2], [0, 1, 2]:
+        names = dict.fromkeys(", ".join(cell[i] for i in parts) for cell in cells)
+        if len([cell for cell in every if ", ".join(cell[i] for i in parts) in names]) == len(
+            cells
+        ):
+            break
+    return "; ".join(name.strip(", ") for name in names)
+
+
+def _row(record: Record, label: pd.Series, method: str | None) -> dict[str, Any]:
+    def own(values: dict[str, Any]) -> dict[str, Any]:
+        prefix = f"{method}/" if method else ""
+        return {
+            name.removeprefix(prefix): value
+            for name, value in values.items()
+            if name.startswith(prefix) and value is not None
+        }
+
+    metrics, name = own(record["metrics"]), method or label["job"]
+    finished = record["status"] == "finished" and metrics.get("finished") != 0
+    return {
+        **label,
+        "method": name,
+        "series": f"{name} {label['variant']}".strip(),
+        "seed": record["seed"],
+        "finished": finished,
+        "error": None if finished else record.get("error", "it diverged, or did not mix"),
+        "metrics": metrics if finished else {},
+        "calibration": own(record.get("calibration", {})),
+        "curve": None if method else record.get("curve"),
+        "code": record["provenance"]["code_hash"],
+        "record": record,
+    }

@@ -1,0 +1,1 @@
+"""Demonstration files, in the layouts that people have them in."""
