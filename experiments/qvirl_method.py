@@ -1,10 +1,11 @@
 """The library's two engines, as methods of the command line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from baselines.contract import Policy, Task
 from qvirl import Elbo, Features, GPPrior, ModelSettings, Nuts, fit_qvirl, fit_valuewalk
+from qvirl.errors import require_count
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class _SharedModel:
     features: Features
     form: str
     model: ModelSettings
+    components: int = field(default=1, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_count(components=self.components)
 
     def _arguments(self, task: Task) -> dict[str, Any]:
         settings = {name: value for name, value in vars(self).items() if name != "name"}

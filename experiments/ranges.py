@@ -29,16 +29,20 @@ ENDINGS: dict[Callable[..., None], str] = {
         "mixed_episodes mixed_episode_length segment_length trajectories transitions time_limit "
         "warmup max_tree_depth embedding_size samples width actor_width critic_width workers "
         "rollout_steps steps_per_round updates_per_round lookahead observed buffer_size "
-        "checkpoint_every refill_steps schedule_steps max_draws expert_version"
+        "checkpoint_every refill_steps schedule_steps max_draws expert_version components "
+        "held_out_trajectories episode_length refit_every"
     ),
     partial(errors.require_count, 2): "folds chains action_count",
     partial(errors.require_count, 10): "draws",
     errors.require_positive: (
         "beta learning_rate actor_rate critic_rate target_rate exploration least_exploration "
         "initial_temperature scale nugget weight_precision value_decay kl_weight r_hat ess "
-        "target_acceptance max_gigabytes"
+        "target_acceptance max_gigabytes mass friction "
+        "contrast_scale contrast_length"
     ),
-    errors.require_non_negative: "noise weight_decay gradient_penalty entropy_bonus",
+    errors.require_non_negative: (
+        "noise weight_decay gradient_penalty entropy_bonus risk cloning_weight"
+    ),
     errors.require_share: "settling_share",
     errors.require_discount: "gamma",
     _one_of("saturating", "squashed"): "form",

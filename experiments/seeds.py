@@ -14,6 +14,8 @@ class Stream(IntEnum):
     RANDOM_RETURN = 5
     MIXED_QUALITY = 6
     GOOD_AND_BAD = 7
+    PROBES = 8
+    QUERIES = 9
 
     def generator(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self])

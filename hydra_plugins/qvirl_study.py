@@ -6,7 +6,7 @@ from typing import Any
 from hydra._internal.core_plugins import basic_sweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.core.utils import JobReturn
+from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException
 from hydra.plugins.launcher import Launcher
 
@@ -54,12 +54,11 @@ class _Reporting:
                 f"the launcher failed: {error}\nJobs on a cluster may still be running. No "
                 "finished result is lost, and the same command does the rest"
             ) from error
-        failures = []
-        for job, outcome in zip(jobs, returns, strict=True):
-            try:
-                outcome.return_value  # noqa: B018
-            except Exception as error:
-                failures.append(f"  {' '.join(job)}\n    {error}")
+        failures = [
+            f"  {' '.join(job)}\n    {outcome._return_value}"
+            for job, outcome in zip(jobs, returns, strict=True)
+            if outcome.status != JobStatus.COMPLETED
+        ]
         if failures:
             headline = f"{len(failures)} of {len(jobs)} jobs failed:"
             raise HydraException("\n".join([headline, *failures]))

@@ -9,6 +9,7 @@ from .fit import fit_qvirl, fit_valuewalk
 from .model.build import ModelSettings
 from .posterior.discrete import DiscretePosterior
 from .posterior.loading import load
+from .posterior.mixture import MixturePosterior
 from .posterior.posterior import Posterior
 from .priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
 from .sampling.mixing import Mixing, Nuts
@@ -25,6 +26,7 @@ __all__ = [
     "LinearKernel",
     "Mixing",
     "MixingError",
+    "MixturePosterior",
     "ModelSettings",
     "Nuts",
     "Posterior",

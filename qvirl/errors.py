@@ -62,6 +62,12 @@ def require_count(minimum: int = 1, /, **settings: int | None) -> None:
             raise InputError(f"{name} must be a whole number, at least {minimum}, got {value!r}")
 
 
+def require_components(components: int, action_count: int | None) -> None:
+    require_count(components=components)
+    if components > 1 and action_count is not None:
+        raise InputError("components are for continuous actions: discrete ones need no mixture")
+
+
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in list(choices):
         raise InputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")

@@ -13,9 +13,7 @@ from qvirl.features import Features, as_features
 from qvirl.forms import Form
 from qvirl.model.build import Model, ModelSettings, build_model
 from qvirl.model.problem import pose_problem
-from qvirl.posterior.assemble import assemble_posterior
-from qvirl.posterior.discrete import DiscretePosterior
-from qvirl.posterior.posterior import Posterior
+from qvirl.posterior.assemble import AnyPosterior, assemble_posterior
 from qvirl.priors import GPPrior
 from qvirl.progress import Progress, ProgressBar
 from qvirl.randomness import numpy_generator
@@ -39,10 +37,11 @@ def fit_qvirl(
     seed: int = 0,
     features: Features | str = "network",
     form: str = Form.SATURATING,
+    components: int = 1,
     model: ModelSettings = ModelSettings(),
     elbo: Elbo = Elbo(),
     progress: Progress | None = None,
-) -> Posterior | DiscretePosterior:
+) -> AnyPosterior:
     """Fit a Gaussian posterior over Q-functions, and the rewards that they imply.
 
     Args:
@@ -58,17 +57,19 @@ def fit_qvirl(
         seed: Decides every random choice.
         features: `"network"`, `"quadratic"` or a `Features`.
         form: `"saturating"` or `"squashed"`: how Q meets the bounds, if there are any.
+        components: How many peaks Q may have in the action. Each is a quadratic.
         model: Settings for the networks and the evaluation set.
         elbo: Settings for the variational steps, including `max_mean` or `moments`.
         progress: Told of each phase's progress. By default, a bar on a terminal.
 
     Returns:
-        A `Posterior`, or a `DiscretePosterior` if `action_count` is given.
+        A `Posterior`, or with several components a `MixturePosterior`, or given `action_count` a
+        `DiscretePosterior`.
     """
     progress = progress or ProgressBar()
     built, key = prepare_model(
         *(demos, aux, prior, beta, gamma, action_bounds, action_count),
-        *(seed, features, form, model, progress),
+        *(seed, features, form, model, progress, components),
     )
     return assemble_posterior(built, fit_gaussian(built.density, elbo, key, progress))
 
@@ -86,15 +87,16 @@ def fit_valuewalk(
     seed: int = 0,
     features: Features | str = "network",
     form: str = Form.SATURATING,
+    components: int = 1,
     model: ModelSettings = ModelSettings(),
     nuts: Nuts = Nuts(),
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> Posterior | DiscretePosterior:
+) -> AnyPosterior:
     """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
 
-    With continuous actions each draw values a successor at its own best action. With discrete ones
-    it takes the mode's, as `max_mean` does.
+    With a single quadratic each draw values a successor at its own best action. With a mixture or
+    discrete actions it takes the mode's, as `max_mean` does.
 
     Args:
         nuts: The chains, the mixing that they must reach, and their budget.
@@ -106,7 +108,7 @@ def fit_valuewalk(
     progress = progress or ProgressBar()
     built, key = prepare_model(
         *(demos, aux, prior, beta, gamma, action_bounds, action_count),
-        *(seed, features, form, model, progress),
+        *(seed, features, form, model, progress, components),
     )
     return assemble_posterior(built, sample_weights(built.density, nuts, key, checkpoint, progress))
 
@@ -124,6 +126,7 @@ def prepare_model(
     form: str,
     settings: ModelSettings,
     progress: Progress,
+    components: int = 1,
 ) -> tuple[Model, PRNGKeyArray]:
     """The model that both engines share, and the key for whichever of them runs on it."""
     require_positive(beta=beta)
@@ -131,7 +134,7 @@ def prepare_model(
     data_key, model_key, engine_key = jax.random.split(jax.random.key(seed), 3)
     problem = pose_problem(
         *(demos, aux, prior, gamma, action_bounds, action_count, form),
-        *(settings.evaluation_size, numpy_generator(data_key)),
+        *(settings.evaluation_size, numpy_generator(data_key), components),
     )
     progress("prior", 1, 1, {})
     built = build_model(problem, beta, as_features(features), settings, model_key, progress)

@@ -1,9 +1,9 @@
 """The ways in which a policy's outputs become actions."""
 
 from enum import StrEnum
+from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int
 
 from qvirl.errors import require_choice
@@ -24,6 +24,6 @@ class Form(StrEnum):
     def location(self, outputs: Float[Array, "*batch act"]) -> Float[Array, "*batch act"]:
         return jnp.tanh(outputs) if self is Form.SQUASHED else outputs
 
-    def censored_side(self, actions: Float[np.ndarray, "n act"]) -> Int[np.ndarray, "n act"]:
+    def censored_side(self, actions: Float[Any, "n act"]) -> Int[Any, "n act"]:
         """+1 or -1 where an entry only says that the intended action lay beyond that bound."""
         return (1 * (actions >= 1) - 1 * (actions <= -1)) * (self is Form.SATURATING)

@@ -52,8 +52,8 @@ class RBFKernel:
             object.__setattr__(self, "lengthscale", lengths)
 
     def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        distances = cdist(self.stretch(z1), self.stretch(z2), "sqeuclidean")
-        return self.scale**2 * np.exp(-distances / 2)
+        exponents = -_squared_distances(self.stretch(z1), self.stretch(z2)) / 2
+        return self.scale**2 * np.exp(exponents, out=exponents)
 
     def draw(self, rng: np.random.Generator, dim: int) -> Function:
         """One function from the zero-mean process, by random Fourier features."""
@@ -125,6 +125,17 @@ class GPPrior:
     def variance_at(self, z: Points) -> Float[np.ndarray, " n"]:
         blocks = np.array_split(z, len(z) // 128 + 1)
         return np.concatenate([np.diag(self.covariance(block, block)) for block in blocks])
+
+
+def _squared_distances(x: Points, y: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
+    """By one matrix product, unless points are so far out that its rounding would show."""
+    centre = y.sum(0, np.float64) / max(len(y), 1)
+    x, y = x - centre, y - centre
+    own, other = (x**2).sum(1), (y**2).sum(1)
+    if other.max(initial=0) > 1e4:
+        return cdist(x, y, "sqeuclidean")
+    left, right = [-2 * x, own, np.ones(len(x))], [y, np.ones(len(y)), other]
+    return np.column_stack(left) @ np.column_stack(right).T
 
 
 def _evaluate(

@@ -15,7 +15,7 @@ from qvirl.atomic import write_whole
 from qvirl.errors import InputError
 
 # Later versions only added parts, and fields with defaults, so none needs a migration.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 STRUCTURE_FILE = "model.json"
 ARRAYS_FILE = "arrays.safetensors"
 

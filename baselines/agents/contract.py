@@ -8,13 +8,17 @@ import gymnasium as gym
 
 from baselines.agents.actor import Actor
 from baselines.agents.experience import Reward
+from baselines.agents.replay import ReplayBuffer
 from baselines.agents.snapshots import Snapshots
 from qvirl.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Training:
-    """A `reward` takes the place of the environments' own."""
+    """A `reward` takes the place of the environments' own.
+
+    Off-policy agents show their buffer to `revise` after each round, which may change its rewards.
+    """
 
     make_env: Callable[[], gym.Env]
     seed: int
@@ -22,6 +26,7 @@ class Training:
     progress: Progress = silent
     checkpoint: Callable[[Actor], None] = lambda actor: None
     snapshots: Snapshots | None = None
+    revise: Callable[[ReplayBuffer], None] = lambda buffer: None
 
 
 class Outcome(NamedTuple):

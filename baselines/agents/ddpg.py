@@ -90,6 +90,11 @@ class DDPG:
         next_value = action_values(state.target_critics, batch.next_observations, actions).min(0)
         return td_target(batch, next_value, self.gamma)
 
+    def actor_loss(
+        self, actor: MLP, critic: Critic, observations: Float[Array, "batch obs"]
+    ) -> Scalar:
+        return actor_loss(actor, critic, observations)
+
     def update(
         self, state: DDPGState, batch: Batch, key: PRNGKeyArray, pace: Scalar
     ) -> tuple[DDPGState, Metrics]:
@@ -103,7 +108,7 @@ class DDPG:
         critics = state.critics.step(gradient, rate)
 
         def improve(actor: Trained, targets: tuple[MLP, Critics]) -> tuple:
-            gradient = jax.grad(actor_loss)(
+            gradient = jax.grad(self.actor_loss)(
                 actor.parameters, critics.parameters[0], batch.observations
             )
             actor = actor.step(gradient, rate)

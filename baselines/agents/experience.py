@@ -58,7 +58,7 @@ class Collector:
         rows = [self._advance(explore) for _ in range(count)]
         steps = Steps._make(map(np.array, zip(*rows, strict=True)))
         if self._reward is not None:
-            steps = steps._replace(rewards=self._reward(self._in_task_units(steps)))
+            steps = steps._replace(rewards=self._reward(self.in_task_units(steps)))
         episodes = []
         for step, (reward, ended) in enumerate(zip(steps.rewards, steps.ended, strict=True), first):
             self._total_reward += float(reward)
@@ -83,7 +83,7 @@ class Collector:
             self._reset()
         return observation, action, reward, successor, terminated, terminated or truncated
 
-    def _in_task_units(self, steps: Steps) -> Transitions:
+    def in_task_units(self, steps: Steps) -> Transitions:
         actions = np.array([self._controls.to_task(action) for action in steps.actions])
         return Transitions(
             steps.observations,

@@ -136,6 +136,7 @@ class _Loop:
                 self.act, min(agent.steps_per_round, agent.steps - before)
             )
             self.buffer.add(steps)
+            self.training.revise(self.buffer)
             step = self.collector.step
             if step >= self.waiting_until:
                 metrics = self.learn(step)

@@ -44,6 +44,9 @@ class ReplayBuffer:
         self.end += len(rows)
         self.first = max(self.first, self.end - self._capacity)
 
+    def relabel(self, rewards: Float[np.ndarray, " held"]) -> None:
+        self._columns.rewards[np.arange(self.first, self.end) % self._capacity] = rewards
+
     def since(self, step: int) -> Steps:
         rows = np.arange(max(step, self.first), self.end) % self._capacity
         return Steps._make(column[rows] for column in self._columns)

@@ -18,7 +18,7 @@ from baselines.avril.selection import Trial, best_decay, strongest_harmless, typ
 from baselines.contract import Task
 from qvirl import Features, InputError
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, assign_folds
-from qvirl.errors import require_count, require_discount, require_positive
+from qvirl.errors import require_components, require_count, require_discount, require_positive
 from qvirl.forms import Form
 from qvirl.networks import MLP
 from qvirl.optimise import minimise
@@ -122,12 +122,20 @@ class AVRIL(_AVRIL):
     """As published for discrete actions, and with a quadratic Q for continuous ones."""
 
     form: str
+    components: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count(components=self.components)
 
     def _family(self, task: Task) -> NewModel:
+        require_components(self.components, task.action_count)
         if task.action_count is not None:
             return DiscreteModel.init
         bounded = as_box(task.action_bounds, task.demos.action_dim) is not None
-        return partial(QuadraticModel.init, form=Form.choose(self.form, bounded))
+        return partial(
+            QuadraticModel.init, form=Form.choose(self.form, bounded), components=self.components
+        )
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,15 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from scipy.special import log_softmax
 
+from qvirl.cloning.mixture import spread_out
 from qvirl.discrete_actions import Choices
 from qvirl.features import Features
 from qvirl.forms import Form
 from qvirl.model.family import action_values, log_likelihoods
-from qvirl.model.q_network import QNetwork
+from qvirl.model.mixture import output_count
+from qvirl.model.q_network import MixtureQNetwork, QNetwork
 from qvirl.networks import MLP
+from qvirl.posterior.action_mixture import ActionMixture
 from qvirl.posterior.distributions import ActionDistribution
 from qvirl.storage import storable
 from qvirl.units import Units
@@ -109,11 +112,24 @@ class QuadraticModel(QModel):
 
     @classmethod
     def init(
-        cls, key: PRNGKeyArray, dims: tuple[int, int], features: Features, beta: float, form: Form
+        cls,
+        key: PRNGKeyArray,
+        dims: tuple[int, int],
+        features: Features,
+        beta: float,
+        form: Form,
+        components: int = 1,
     ) -> Self:
         policy_key, value_key = jax.random.split(key)
-        policy, value = features.init(policy_key, *dims), features.init(value_key, dims[0], 1)
-        return cls(QNetwork.init(policy, value, np.full(dims[1], 1 / beta / FIRST_VARIANCE), form))
+        policy = features.init(policy_key, dims[0], output_count(dims[1], components))
+        value, diagonal = (
+            features.init(value_key, dims[0], 1),
+            np.full(dims[1], 1 / beta / FIRST_VARIANCE),
+        )
+        if components == 1:
+            return cls(QNetwork.init(policy, value, diagonal, form))
+        single = QNetwork.init(spread_out(policy, components), value, diagonal, form)
+        return cls(MixtureQNetwork.around(single, beta, components))
 
     def values(self, states: States, actions: Actions) -> Values:
         return action_values(self.network(states), actions)
@@ -134,7 +150,9 @@ class QuadraticModel(QModel):
 
     def boltzmann(
         self, states: Float[np.ndarray, "n obs"], beta: float, units: Units
-    ) -> ActionDistribution:
+    ) -> ActionDistribution | ActionMixture:
+        if isinstance(self.network, MixtureQNetwork):
+            return ActionMixture.boltzmann(_stacked(self.network, jnp.asarray(states)), beta, units)
         location, curvature = (np.asarray(x, np.float64) for x in self._peaks(jnp.asarray(states)))
         censored = self.network.form == Form.SATURATING
         return ActionDistribution(location, np.linalg.inv(beta * curvature), units, censored)
@@ -142,3 +160,6 @@ class QuadraticModel(QModel):
     @eqx.filter_jit
     def _peaks(self, states: States) -> tuple[Actions, Float[Array, "n act act"]]:
         return jax.vmap(lambda q: (q.location, q.curvature))(self.network(states))
+
+
+_stacked = eqx.filter_jit(MixtureQNetwork.__call__)

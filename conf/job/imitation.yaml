@@ -1,12 +1,14 @@
 # @package _global_
 defaults:
   - /method: qvirl
-  - /env: halfcheetah
   - /demos: default
   - /auxiliary: simulator
   # The clone whose log density is the control for a learned reward.
   - /method@control: bc
+  - /apprentice: greedy
   - _self_
+  # Last, so that a task can change the settings above.
+  - /env: halfcheetah
 
 _target_: experiments.commands.fit.FitJob
 

@@ -8,6 +8,7 @@ defaults:
 beta: null  # null estimates it
 gamma: 0.95
 form: saturating  # or squashed
+components: 1  # the peaks that Q may have in the action
 features:
   landmarks: 64
   nugget: 0.004

@@ -1,6 +1,6 @@
 # @package _global_
 # Four trials for each method, on a seed that no other study uses. `qvirl tuned` names the winners.
-# ValueWalk samples QVIRL's model, and so takes its settings.
+# ValueWalk samples QVIRL's model, and so takes its settings. A mixture takes its quadratic's.
 sweep: tuning
 seed: 100
 demos:

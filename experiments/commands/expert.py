@@ -64,10 +64,9 @@ class ExpertJob:
         if self.reward is not None:
             model = RunFolder(Path(self.reward).expanduser()).model
             reward = f"the learned one with hash {hash_files(sorted(model.iterdir()))[:10]}"
-        return {
-            "task": f"{self.env.id} {json.dumps(self.env.kwargs, sort_keys=True)}",
-            "reward": reward,
-        }
+        altered = {k: v for k in ("mass", "friction") if (v := getattr(self.env, k)) != 1}
+        task = f"{self.env.id} {json.dumps(self.env.kwargs | altered, sort_keys=True)}"
+        return {"task": task, "reward": reward}
 
     def evaluate(self, folder: RunFolder) -> Report:
         policy = load_model(folder.model)

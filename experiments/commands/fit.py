@@ -7,18 +7,22 @@ from functools import partial
 
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Method, Task
+from baselines.practice.apprentice import Practice
 from experiments.data.auxiliary import AuxiliarySource
 from experiments.data.demonstrations import Demonstrations, DemonstrationSource
 from experiments.evaluation.protocol import Evaluation, Report
+from experiments.qvirl_method import QVIRL, ValueWalk
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
 from experiments.simulation.no_simulator import Environment, describe_space
 from experiments.simulation.simulator import RewardlessFactory, Simulator
-from qvirl import Transitions
+from qvirl import InputError, MixturePosterior, Posterior, Transitions
+from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.errors import require_count
 from qvirl.progress import silent
 from qvirl.storage import load_model, save_model
+from qvirl.units import as_box
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +39,16 @@ class FitJob:
     auxiliary: AuxiliarySource
     evaluation: Evaluation
     control: BehaviourCloning
+    apprentice: Practice | None = None
 
     def __post_init__(self) -> None:
         require_count(0, seed=self.seed)
+        if self.apprentice is not None:
+            spaces = self.env.spaces if isinstance(self.env, Simulator) else None
+            if spaces is None or as_box(spaces.bounds, spaces.action_dim) is None:
+                raise InputError("practice needs a simulator with bounded continuous actions")
+            if not isinstance(self.method, QVIRL | ValueWalk):
+                raise InputError("practice needs the posterior of method=qvirl or valuewalk")
 
     def train(self, run: Run) -> dict[str, float]:
         load = partial(self.demos.load, self.env, self.seed)
@@ -59,8 +70,11 @@ class FitJob:
         )
         start = time.perf_counter()
         policy = self.method.fit(task)
-        seconds = time.perf_counter() - start
         save_model(policy, run.folder.model)
+        if self.apprentice is not None:
+            assert isinstance(policy, Posterior | MixturePosterior)
+            save_model(self.apprentice.improve(policy, task), run.folder.apprentice)
+        seconds = time.perf_counter() - start
         clone = partial(
             self.control.clone,
             demos.training,
@@ -85,6 +99,9 @@ class FitJob:
         policy, control, demos = map(
             load_model, (folder.model, folder.control, folder.demonstrations)
         )
-        report = self.evaluation.run(policy, control, demos, self.env, self.seed)
+        apprentice = None if self.apprentice is None else load_model(folder.apprentice)
+        report = self.evaluation.run(policy, control, demos, self.env, self.seed, apprentice)
+        if not (isinstance(policy, Posterior) or getattr(self.method, "components", 1) > 1):
+            warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
         return report

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines.agents.actor import Actor, GreedyActor
+from baselines.agents.actor import Actor, TanhActor
 from experiments.data.experts import load_expert
+from experiments.fork import FORK
+from experiments.fork.expert import ForkExpert
 from experiments.seeds import Stream
 from experiments.simulation.no_simulator import Environment
 from experiments.simulation.rollouts import episode_returns, roll_out
@@ -19,8 +21,9 @@ from qvirl.units import clip_actions
 
 log = logging.getLogger(__name__)
 
+Expert = Actor | ForkExpert
+
 ROLLED_OUT_TRAJECTORIES = 10
-HELD_OUT_TRAJECTORIES = 5
 HELD_OUT_SHARE_OF_A_FILE = 0.2
 MOST_HELD_OUT_STEPS = 10_000
 
@@ -33,7 +36,7 @@ class Demonstrations:
     training: Transitions
     held_out: Transitions | None
     demonstrator_return: float | None
-    expert: Actor | None
+    expert: Expert | None
 
     def spaces_in(self, env: Environment) -> Spaces:
         return env.spaces_of(self.training, self.held_out)
@@ -48,11 +51,13 @@ class DemonstrationSource:
     noise: float
     beta: float = 3.0
     expert_version: int = 1
+    held_out_trajectories: int = 5
     time_limit: int | None = None
     max_gigabytes: float = MAX_GIGABYTES
 
     def __post_init__(self) -> None:
         require_count(trajectories=self.trajectories, transitions=self.transitions)
+        require_count(held_out_trajectories=self.held_out_trajectories)
         require_non_negative(noise=self.noise)
         require_count(time_limit=self.time_limit, expert_version=self.expert_version)
         require_positive(beta=self.beta, max_gigabytes=self.max_gigabytes)
@@ -65,16 +70,19 @@ class DemonstrationSource:
     def load(self, env: Environment, seed: int) -> Demonstrations:
         wanted = self.trajectories if self.transitions is None else 1
         rng = Stream.SUBSET.generator(seed)
-        expert: Actor | None
+        expert: Expert | None
         if self.path is None:
             if not isinstance(env, Simulator):
                 raise InputError("env=none has no expert to roll out. Give demos.path=FILE")
-            expert = load_expert(env.id, env.spaces, self.expert, self.expert_version)
+            if env.id == FORK and self.expert is None:
+                expert = ForkExpert(env.kwargs.get("symmetry", 1.0), self.beta)
+            else:
+                expert = load_expert(env.id, env.spaces, self.expert, self.expert_version)
             used, rest = (
                 self._demonstrate(expert, env, count, stream.generator(seed))
                 for count, stream in [
                     (wanted or ROLLED_OUT_TRAJECTORIES, Stream.DEMONSTRATIONS),
-                    (HELD_OUT_TRAJECTORIES, Stream.HELD_OUT),
+                    (self.held_out_trajectories, Stream.HELD_OUT),
                 ]
             )
         else:
@@ -110,9 +118,9 @@ class DemonstrationSource:
         return clip_actions(steps, spaces.bounds, path)
 
     def _demonstrate(
-        self, expert: Actor, simulator: Simulator, count: int, rng: np.random.Generator
+        self, expert: Expert, simulator: Simulator, count: int, rng: np.random.Generator
     ) -> list[Transitions]:
-        if not isinstance(expert, GreedyActor):
+        if isinstance(expert, TanhActor):
             return roll_out(simulator.make, expert.act, [self.noise] * count, rng)
         return roll_out(
             simulator.make, lambda s: expert.boltzmann(s, self.beta).draw(rng), [0.0] * count, rng

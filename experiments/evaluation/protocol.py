@@ -1,12 +1,11 @@
 """The whole evaluation: it measures whatever a policy offers, on data that no method chose."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from baselines.behaviour_cloning import AnyClone
+from baselines.behaviour_cloning import AnyClone, ClonedPolicy
 from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
 from experiments.data.demonstrations import Demonstrations
 from experiments.evaluation.actions import (
@@ -20,25 +19,36 @@ from experiments.evaluation.choices import held_out_choice_metrics
 from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.occupancy import occupancy_distance
 from experiments.evaluation.returns import final_episodes, return_metrics
-from experiments.evaluation.rewards import agreement, band_table, good_and_bad
+from experiments.evaluation.rewards import (
+    align,
+    aligned_coverage,
+    band_table,
+    epic_metrics,
+    good_and_bad,
+    reward_metrics,
+)
 from experiments.evaluation.statistics import Metrics, rank_agreement
+from experiments.fork.evaluation import fork_metrics, fork_tables
+from experiments.fork.expert import ForkExpert
 from experiments.seeds import Stream
 from experiments.simulation.no_simulator import Environment
-from experiments.simulation.rollouts import episode_returns, roll_out
+from experiments.simulation.probing import probe
+from experiments.simulation.rollouts import Act, roll_out, true_rewards
 from experiments.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.errors import require_count
-from qvirl.posterior.distributions import Prediction
 from qvirl.units import Bounds
 
 MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+PROBED_LENGTH = 100
 
 # Every fit reports all of these, as null where they do not apply.
 RETURN_METRICS = "return", "normalized_return"
 OPTIONAL_METRICS = (
     *("occupancy_distance", "action_mse", "log_likelihood", "predictive_coverage"),
     *("best_action_sd", "best_action_coverage", "uncertainty_spearman"),
-    "held_out_uncertainty_spearman",
+    *("held_out_uncertainty_spearman", "two_peak_evidence"),
+    *("reward_coverage", "reward_epic", "reward_unshaped_distance"),
     *(f"reward_spearman_{level}" for level in ("transitions", "segments")),
 )
 
@@ -49,6 +59,10 @@ class Report:
 
     metrics: Metrics
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def add(self, other: "Report") -> None:
+        self.metrics |= other.metrics
+        self.tables |= other.tables
 
 
 @dataclass(frozen=True)
@@ -62,34 +76,39 @@ class Evaluation:
         require_count(**vars(self))
 
     def run(
-        self, policy: Policy, control: AnyClone, demos: Demonstrations, env: Environment, seed: int
+        self,
+        policy: Policy,
+        control: AnyClone,
+        demos: Demonstrations,
+        env: Environment,
+        seed: int,
+        apprentice: Policy | None = None,
     ) -> Report:
+        """An `apprentice` acts in the simulator in the policy's place."""
         report = Report(dict.fromkeys((*RETURN_METRICS, *OPTIONAL_METRICS)))
         bounds, held_out = demos.spaces_in(env).bounds, demos.held_out
+        if isinstance(control, ClonedPolicy):
+            report.metrics["two_peak_evidence"] = control.clone.two_peak_evidence
         if held_out is not None:
             report.metrics |= _on_held_out(policy, held_out, demos.expert, bounds)
             if curves := _calibration(policy, held_out, demos.expert, bounds):
                 report.tables["calibration"] = pd.concat(curves)
         if isinstance(env, Simulator):
-            report.metrics |= self._in_simulator(policy, demos, env, seed)
-            act, noises = (demos.expert or control).act, list(MIXED_NOISES)
-            rollouts = partial(roll_out, env.make, act, max_steps=self.mixed_episode_length)
-            mixed = np.resize(noises, self.mixed_episodes).tolist()
-            episodes = rollouts(mixed, Stream.MIXED_QUALITY.generator(seed))
-            fresh = partial(rollouts, noises, Stream.GOOD_AND_BAD.generator(seed))
+            report.add(self._acting(policy, apprentice, demos, env, seed))
+            noises = np.resize(MIXED_NOISES, self.mixed_episodes).tolist()
+            act, rng = (demos.expert or control).act, Stream.MIXED_QUALITY.generator(seed)
+            episodes = roll_out(env.make, act, noises, rng, self.mixed_episode_length)
+            report.add(self._reward_in_simulator(policy, control, act, episodes, env, seed))
         elif held_out is not None:
-            episodes, fresh = held_out.episodes(), None
+            episodes = held_out.episodes()
+            if learned_reward(policy, episodes[0]) is not None:
+                report.tables["reward_band"] = band_table(policy, {"held-out": episodes[0]})
         else:
             return report
 
         steps = Transitions.concatenate(episodes)
-        learned = learned_reward(policy, steps)
         if steps.rewards is not None:
-            report.metrics |= self._agreement(learned, control, episodes)
-        if learned is not None and fresh is not None:
-            report.tables["reward_band"] = good_and_bad(policy, fresh(), learned, steps)
-        elif learned is not None:
-            report.tables["reward_band"] = band_table(policy, {"held-out": episodes[0]})
+            report.metrics |= reward_metrics(policy, control, episodes, self.segment_length)
         if bounds is not None and (table := _uncertainty(policy, demos, steps)) is not None:
             report.tables["uncertainty"] = table
             prefix = "held_out_" if demos.expert is None else ""
@@ -98,32 +117,49 @@ class Evaluation:
             )
         return report
 
-    def _in_simulator(
-        self, policy: Policy, demos: Demonstrations, simulator: Simulator, seed: int
-    ) -> Metrics:
-        final = final_episodes(policy, simulator, self.episodes, seed)
-        metrics = return_metrics(final, simulator, demos.demonstrator_return, seed)
+    def _acting(
+        self,
+        policy: Policy,
+        apprentice: Policy | None,
+        demos: Demonstrations,
+        simulator: Simulator,
+        seed: int,
+    ) -> Report:
+        final = final_episodes(apprentice or policy, simulator, self.episodes, seed)
+        report = Report(return_metrics(final, simulator, demos.demonstrator_return, seed))
+        if apprentice is not None:
+            first = final_episodes(policy, simulator, self.episodes, seed)
+            before = return_metrics(first, simulator, demos.demonstrator_return, seed)
+            report.metrics["unpractised_return"] = before["normalized_return"]
         if demos.held_out is not None:
-            metrics["occupancy_distance"] = occupancy_distance(
-                final, demos.held_out.episodes(), simulator.time_limit
+            shown = demos.held_out.episodes()
+            report.metrics["occupancy_distance"] = occupancy_distance(
+                final, shown, simulator.time_limit
             )
-        return metrics
+            if isinstance(expert := demos.expert, ForkExpert):
+                report.metrics |= fork_metrics(policy, expert, final)
+                report.tables |= fork_tables(policy, expert, final, shown)
+        return report
 
-    def _agreement(
-        self, learned: Prediction | None, control: AnyClone, episodes: list[Transitions]
-    ) -> Metrics:
-        steps = Transitions.concatenate(episodes)
-        scores = {
-            "constant": np.ones(len(steps)),
-            "clone": control.expert_action(steps.observations).log_prob(steps.actions),
-        }
-        if learned is not None:
-            scores["reward"] = learned.mean
-        lengths, returns = np.array([(len(e), *episode_returns([e])) for e in episodes]).T
-        metrics: Metrics = {"episode_length_spearman": rank_agreement(lengths, returns)}
-        for name, values in scores.items():
-            metrics |= agreement(name, values, episodes, self.segment_length)
-        return metrics
+    def _reward_in_simulator(
+        self,
+        policy: Policy,
+        control: AnyClone,
+        act: Act,
+        mixed: list[Transitions],
+        simulator: Simulator,
+        seed: int,
+    ) -> Report:
+        steps, noises = Transitions.concatenate(mixed), list(MIXED_NOISES)
+        if (learned := learned_reward(policy, steps)) is None:
+            return Report({})
+        rng, alignment = Stream.GOOD_AND_BAD.generator(seed), align(learned, true_rewards(steps))
+        fresh = roll_out(simulator.make, act, noises, rng, self.mixed_episode_length)
+        metrics = {"reward_coverage": aligned_coverage(policy, fresh, *alignment)}
+        length = min(PROBED_LENGTH, self.mixed_episode_length)
+        if probes := probe(simulator, act, noises, length, Stream.PROBES.generator(seed)):
+            metrics |= epic_metrics(policy, control, probes)
+        return Report(metrics, {"reward_band": good_and_bad(policy, fresh, *alignment)})
 
 
 def _on_held_out(

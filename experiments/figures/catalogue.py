@@ -11,7 +11,7 @@ MOST_PANELS = 15
 CHARTS = (
     *(comparisons.returns, comparisons.likelihoods, aggregates.iqm, aggregates.improvement),
     *(comparisons.calibration, comparisons.reward_agreement),
-    *(comparisons.cost, comparisons.learning_curves),
+    *(comparisons.cost, comparisons.learning_curves, comparisons.rounds),
 )
 
 

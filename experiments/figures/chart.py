@@ -19,7 +19,7 @@ class Chart:
 
     name: str
     title: str
-    kind: Literal["categories", "calibration", "curves", "cost", "intervals"]
+    kind: Literal["categories", "lines", "calibration", "curves", "cost", "intervals"]
     runs: pd.DataFrame
     points: pd.DataFrame
     x_label: str

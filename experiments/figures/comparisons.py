@@ -69,26 +69,31 @@ def reward_agreement(results: Results) -> Iterator[Chart]:
 
 
 def calibration(results: Results) -> Iterator[Chart]:
-    curves = pd.DataFrame(
-        row | {"quantity": quantity, "x": float(level), "value": value}
-        for row in results.rows.to_dict("records")
-        for quantity, curve in row["calibration"].items()
-        for level, value in curve.items()
-    )
-    for quantity, rows in curves.groupby("quantity") if len(curves) else ():
+    for quantity, chart in _lines(results, "calibration"):
+        yield replace(
+            chart,
+            title=f"Calibration of the {quantity}",
+            kind="calibration",
+            x_label="The interval's level",
+            y_label="Share covered",
+            note=f"Below the diagonal is overconfident. {chart.note}",
+        )
+
+
+def rounds(results: Results) -> Iterator[Chart]:
+    for quantity, chart in _lines(results, "rounds"):
+        label = quantity.replace("_", " ").capitalize()
+        yield replace(chart, title=f"{label} by round", x_label="Rounds of queries", y_label=label)
+
+
+def _lines(results: Results, column: str) -> Iterator[tuple[str, Chart]]:
+    lines = results.lines(column)
+    for quantity, rows in lines.groupby("quantity"):
         runs = rows.assign(panel=_cases(rows))
         attempted = results.rows.merge(rows[["series", *CASE]].drop_duplicates())
-        yield Chart(
-            "calibration_" + re.sub(r"\W+", "_", quantity.replace("'s", "")),
-            f"Calibration of the {quantity}",
-            "calibration",
-            runs,
-            over_seeds(runs),
-            "The interval's level",
-            "Share covered",
-            "Means with 95% t intervals. Below the diagonal is overconfident. "
-            + results.seed_note(attempted),
-        )
+        name = re.sub(r"\W+", "_", f"{column} {quantity}".replace("'s", ""))
+        note = f"Means with 95% t intervals. {results.seed_note(attempted)}"
+        yield quantity, Chart(name, "", "lines", runs, over_seeds(runs), "", "", note)
 
 
 def learning_curves(results: Results) -> Iterator[Chart]:

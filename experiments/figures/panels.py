@@ -56,14 +56,19 @@ def cost(panel: Panel) -> None:
     _frame_seeds(panel)
 
 
-def calibration(panel: Panel) -> None:
-    panel.axes.plot([0, 1], [0, 1], **GUIDE)
+def lines(panel: Panel) -> None:
+    panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     series = panel.each_series()
-    # Later markers are smaller, since calibrated methods lie on top of each other.
+    # Later markers are smaller, since lines may lie on top of each other.
     for (_, points, look), size in zip(series, np.linspace(4.5, 2.5, len(series)), strict=True):
         band = points["x"], points["low"], points["high"]
         panel.axes.fill_between(*band, color=look["color"], alpha=0.12, linewidth=0)
         panel.axes.plot(points["x"], points["estimate"], **look, **MARKS | {"markersize": size})
+
+
+def calibration(panel: Panel) -> None:
+    lines(panel)
+    panel.axes.plot([0, 1], [0, 1], **GUIDE)
     panel.axes.set(xlim=(0, 1), ylim=(0, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
 
 
@@ -114,5 +119,5 @@ def _frame_seeds(panel: Panel) -> None:
 
 
 PANELS: dict[str, Callable[[Panel], None]] = {
-    draw.__name__: draw for draw in (categories, cost, calibration, curves, intervals)
+    draw.__name__: draw for draw in (categories, cost, lines, calibration, curves, intervals)
 }

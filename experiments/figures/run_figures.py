@@ -9,7 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from experiments.figures.fork_figures import fork_q, fork_reward, fork_rollouts
 from experiments.figures.style import BLUE, ORANGE, STYLE, TEXT_WIDTH
+from experiments.figures.two_goal_figure import two_goals
 
 
 def draw_figures(folder: Path) -> list[Path]:
@@ -75,6 +77,6 @@ def uncertainty(table: pd.DataFrame) -> Figure:
 
 
 FIGURES: dict[str, Callable[[pd.DataFrame], Figure]] = {
-    "reward_band": reward_band,
-    "uncertainty": uncertainty,
+    draw.__name__: draw
+    for draw in (reward_band, uncertainty, fork_q, fork_rollouts, fork_reward, two_goals)
 }

@@ -21,6 +21,9 @@ def cells_of(chart: Chart) -> pd.DataFrame | None:
         rows, columns = points["x"], pd.Series(chart.title, points.index)
     if chart.kind == "calibration":
         columns = points["x"].map("Level {:.0%}".format).where(points["x"].isin(SHOWN_LEVELS))
+    if chart.kind == "lines":
+        last = points["x"] == points.groupby("panel")["x"].transform("max")
+        columns = pd.Series("At the end", points.index).where(last)
     if chart.kind == "cost":
         cells += points["fit_seconds"].map(lambda s: "" if math.isnan(s) else f" in {s:.0f} s")
     table = pd.DataFrame({"panel": points["panel"], "row": rows, "column": columns, "cell": cells})

@@ -14,7 +14,7 @@ from experiments.runs.identity import settings_of
 from qvirl import InputError
 from qvirl.atomic import write_whole
 
-# The run's result, with `settings`, `calibration` and `curve`, and its `folder` if it has one.
+# The run's result, with `settings`, `calibration`, `rounds`, `curve` and perhaps its `folder`.
 Record = dict[str, Any]
 
 EXPORT_VERSION = 1
@@ -82,18 +82,22 @@ def _read_folder(folder: RunFolder) -> Record:
         "settings": {str(name): str(value) for name, value in settings.drop("seed").items()},
     }
     if result["status"] == "finished":
-        record |= {"calibration": _calibration(folder), "curve": _curve(folder)}
+        record |= {
+            "calibration": _lines(folder.figures / "calibration.csv", "level", "coverage"),
+            "rounds": _lines(folder.figures / "rounds.csv", "round", "value"),
+            "curve": _curve(folder),
+        }
     return record
 
 
-def _calibration(folder: RunFolder) -> dict[str, dict[str, float]]:
-    """Coverage by level, for each quantity. In a run of several methods, the name has a prefix."""
-    if not (path := folder.figures / "calibration.csv").exists():
+def _lines(path: Path, x: str, y: str) -> dict[str, dict[str, float]]:
+    """`y` by `x`, for each quantity. In a run of several methods, its name has a prefix."""
+    if not path.exists():
         return {}
     table = pd.read_csv(path).dropna()
     names = table["method"] + "/" + table["quantity"] if "method" in table else table["quantity"]
     return {
-        str(name): dict(zip(rows["level"].astype(str), rows["coverage"].round(4), strict=True))
+        str(name): dict(zip(rows[x].astype(str), rows[y].round(4), strict=True))
         for name, rows in table.groupby(names)
     }
 

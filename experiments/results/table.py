@@ -49,6 +49,16 @@ class Results:
         comparable = rows.groupby("task")["value"].transform("count") > 0
         return rows[measured | (lost & comparable)]
 
+    def lines(self, column: str) -> pd.DataFrame:
+        """A row for each point of each run's lines, with its `quantity`, `x` and `value`."""
+        points = [
+            row | {"quantity": quantity, "x": float(x), "value": value}
+            for row in self.rows.to_dict("records")
+            for quantity, line in row[column].items()
+            for x, value in line.items()
+        ]
+        return pd.DataFrame(points, columns=[*self.rows, "quantity", "x", "value"])
+
     def seed_note(self, rows: pd.DataFrame) -> str:
         """Which seeds these rows have, which of them failed, and what they have in common."""
         runs = rows.drop_duplicates(["series", *CASE, "seed"])
@@ -109,6 +119,7 @@ def _row(record: Record, label: pd.Series, method: str | None) -> dict[str, Any]
         "error": None if finished else record.get("error", "it diverged, or did not mix"),
         "metrics": metrics if finished else {},
         "calibration": own(record.get("calibration", {})),
+        "rounds": own(record.get("rounds", {})),
         "curve": None if method else record.get("curve"),
         "code": record["provenance"]["code_hash"],
         "record": record,

@@ -21,7 +21,9 @@ SECONDS, FRAMES_A_SECOND, PIXELS = 8, 10, 256
 
 def film(run: RunFolder, path: Path) -> None:
     task = settings_of(run.read_config())["env"]
-    policy, demos = load_models(run.model, run.demonstrations)
+    policy, demos = load_models(
+        run.apprentice if run.apprentice.is_dir() else run.model, run.demonstrations
+    )
     options = task["kwargs"] | {"render_mode": "rgb_array"}
     with Simulator(task["id"], options).make() as env:
         if hasattr(env.unwrapped, "mujoco_renderer"):

@@ -90,14 +90,8 @@ def _distances(
 
 
 def _coverage(results: Results) -> Iterator[str]:
-    shares = pd.DataFrame(
-        row | {"quantity": quantity, "value": curve[str(LEVEL)]}
-        for row in results.rows.to_dict("records")
-        for quantity, curve in row["calibration"].items()
-    )
-    for (*case, quantity), cell in (
-        shares.groupby([*CASE, "quantity"], sort=False) if len(shares) else ()
-    ):
+    shares = results.lines("calibration").query("x == @LEVEL")
+    for (*case, quantity), cell in shares.groupby([*CASE, "quantity"], sort=False):
         parts = []
         for series, values in cell.groupby("series")["value"]:
             mean, low, high = mean_interval(values)

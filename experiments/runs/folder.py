@@ -26,6 +26,10 @@ class RunFolder:
         return self.path / "model"
 
     @property
+    def apprentice(self) -> Path:
+        return self.path / "apprentice"
+
+    @property
     def checkpoint(self) -> Path:
         return self.path / "checkpoint"
 

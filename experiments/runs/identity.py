@@ -91,7 +91,7 @@ def _minari_files(path: Path) -> list[Path]:
 
 
 def algorithm_name(config: DictConfig) -> str:
-    return (config.get("method") or config.get("agent") or config).name
+    return config.get("name") or (config.get("method") or config.agent).name
 
 
 def run_name(*, _root_: DictConfig) -> str:

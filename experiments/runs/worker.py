@@ -23,7 +23,7 @@ def in_worker(order: Order, logs: dict[str, Any]) -> str | None:
     try:
         return _pool().submit(_serve, order, logs).result()
     except BaseException as error:
-        stop_worker()
+        stop_worker(kill=True)
         if not isinstance(error, BrokenExecutor):
             raise
     cause = "its process crashed or was killed, perhaps for lack of memory"
@@ -32,9 +32,9 @@ def in_worker(order: Order, logs: dict[str, Any]) -> str | None:
     return cause
 
 
-def stop_worker() -> None:
+def stop_worker(kill: bool = False) -> None:
     if _pool.cache_info().currsize:
-        _pool().shutdown(kill_workers=True)
+        _pool().shutdown(kill_workers=kill)
         _pool.cache_clear()
 
 

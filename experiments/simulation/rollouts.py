@@ -34,7 +34,7 @@ def roll_out(
         envs = [stack.enter_context(make_env()) for _ in plans[:SIDE_BY_SIDE]]
         for start in range(0, len(plans), SIDE_BY_SIDE):
             batch = zip(envs, plans[start:], strict=False)
-            running = [_Episode(env, *plan, max_steps) for env, plan in batch]
+            running = [Episode(env, *plan, max_steps) for env, plan in batch]
             while not all(episode.over for episode in running):
                 # Finished episodes stay in the batch: a new shape would mean a new compilation.
                 actions = act(np.stack([episode.observation for episode in running]))
@@ -74,17 +74,17 @@ def _with_noise(
     return np.clip(noisy, space.low, space.high).astype(space.dtype)
 
 
-class _Episode:
+class Episode:
     def __init__(
         self, env: gym.Env, noise: float, rng: np.random.Generator, max_steps: int | None
     ) -> None:
-        self._env, self._noise, self._rng, self._max_steps = env, noise, rng, max_steps
+        self._env, self.noise, self._rng, self._max_steps = env, noise, rng, max_steps
         self._steps: list[tuple] = []
         self.observation, _ = env.reset(seed=int(rng.integers(2**31)))
         self.over = False
 
     def step(self, intended: Float[np.ndarray, " act"]) -> None:
-        action = _with_noise(intended, self._env.action_space, self._noise, self._rng)
+        action = _with_noise(intended, self._env.action_space, self.noise, self._rng)
         successor, reward, terminated, truncated, _ = self._env.step(action)
         truncated = truncated or len(self._steps) + 1 == self._max_steps
         self._steps.append((self.observation, action, successor, terminated, truncated, reward))

@@ -12,8 +12,10 @@ import mujoco
 import numpy as np
 from jaxtyping import Float
 
+import experiments.fork  # noqa: F401 (it registers the task)
 from qvirl import InputError, Transitions
 from qvirl.discrete_actions import as_indices
+from qvirl.errors import require_positive
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +52,15 @@ class Spaces:
 
 @dataclass(frozen=True)
 class Simulator:
+    """`mass` and `friction` multiply those of every part of a MuJoCo model."""
+
     id: str
     kwargs: dict[str, Any]
+    mass: float = 1.0
+    friction: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive(mass=self.mass, friction=self.friction)
 
     def make(self) -> gym.Env:
         # With a handler of ours, MuJoCo leaves no MUJOCO_LOG.TXT in the working folder.
@@ -60,6 +69,7 @@ class Simulator:
             env = gym.make(str(self.id), **self.kwargs)
         except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
             raise InputError(f"cannot make the environment {self.id}: {error}") from error
+        self._alter(env)
         space = env.action_space
         vector = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
         if not (vector or (isinstance(space, gym.spaces.Discrete) and space.start == 0)):
@@ -70,6 +80,16 @@ class Simulator:
         if env.spec is None or env.spec.max_episode_steps is None:
             env = gym.wrappers.TimeLimit(env, DEFAULT_TIME_LIMIT)
         return gym.wrappers.FlattenObservation(env)
+
+    def _alter(self, env: Any) -> None:
+        if self.mass == self.friction == 1:
+            return
+        model = getattr(env.unwrapped, "model", None)
+        if not isinstance(model, mujoco.MjModel):
+            raise InputError(f"mass and friction can be changed only in MuJoCo, not in {self.id}")
+        mujoco.mj_setTotalmass(model, self.mass * mujoco.mj_getTotalmass(model))
+        model.geom_friction[:] *= self.friction
+        mujoco.mj_setConst(model, env.unwrapped.data)
 
     @functools.cached_property
     def spaces(self) -> Spaces:

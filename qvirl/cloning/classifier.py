@@ -15,6 +15,7 @@ from qvirl.cloning.validation import Actions, CrossValidation, Locations
 from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
+from qvirl.model.discrete import contrasts
 from qvirl.progress import Progress
 from qvirl.storage import storable
 
@@ -25,10 +26,12 @@ class Classifier(eqx.Module):
     decay: float
     held_out_error: float
 
-    def contradicts(self, logits: Locations, actions: Float[np.ndarray, "n act"]) -> bool:
-        """Whether `logits` fit the demonstrations decisively worse than the folds did blind."""
-        excess = cross_entropy(logits, actions) - self.held_out_error
-        return len(actions) * excess > DECISIVE_EVIDENCE
+    def is_contradicted_by(self, policy: Regressor, demos: Examples) -> bool:
+        """Whether these contrasts of logits fit decisively worse than the folds did blind."""
+        outputs = demos.map_states(partial(predict, policy, Form.DISCRETE))
+        logits = outputs @ contrasts(demos.action_dim)
+        excess = cross_entropy(logits, demos.actions) - self.held_out_error
+        return len(demos) * excess > DECISIVE_EVIDENCE
 
     def log_probabilities(self, states: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "n act"]:
         logits = map_blocks(partial(predict, self.policy, Form.DISCRETE), states)

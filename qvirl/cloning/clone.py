@@ -1,5 +1,6 @@
 """A cloned policy whose weight decay and error bars both come from cross-validation."""
 
+from functools import partial
 from itertools import count
 
 import equinox as eqx
@@ -8,6 +9,7 @@ from jaxtyping import Float, PRNGKeyArray
 from scipy import stats
 
 from qvirl.cloning.novelty import choose_anchors, novelty
+from qvirl.cloning.peaks import two_peak_evidence
 from qvirl.cloning.regression import Cloning, predict, uncensored
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
@@ -34,12 +36,15 @@ class Clone(eqx.Module):
     errors: ErrorModel
     decay: float
     form: str = eqx.field(static=True)
+    two_peak_evidence: float | None = None
 
     def location(self, states: Float[np.ndarray, "n obs"]) -> Locations:
         return np.asarray(predict(self.policy, Form(self.form), states))
 
-    def contradicts(self, locations: Locations, actions: Float[np.ndarray, "n act"]) -> bool:
-        """Whether `locations` fit the demonstrations clearly worse than the folds did blind."""
+    def is_contradicted_by(self, policy: Regressor, demos: Examples) -> bool:
+        """Whether `policy` fits the demonstrations clearly worse than the folds did blind."""
+        locations = demos.map_states(partial(predict, policy, Form(self.form)))
+        actions = demos.actions
         z = (locations - actions) / np.sqrt(self.errors.noise + self.errors.typical_misfit)
         free = z[Form(self.form).censored_side(actions) == 0]
         if free.size == 0:
@@ -73,10 +78,11 @@ def fit_clone(
 
     decay = validation.choose_decay(mean_error)
     errors = _held_out_errors(validation, decay)
+    evidence = two_peak_evidence(demos, form, validation.predict_held_out(decay, attempt=0))
     policy, *peers = validation.fit_to_all(decay, attempts=1 + PEERS)
     progress("cloning", most_rounds, most_rounds, {})
     anchors = demos.states(choose_anchors(np.arange(len(demos))))
-    return Clone(policy, tuple(peers), anchors, errors, decay, form.value)
+    return Clone(policy, tuple(peers), anchors, errors, decay, form.value, evidence)
 
 
 def _held_out_errors(validation: CrossValidation, decay: float) -> ErrorModel:

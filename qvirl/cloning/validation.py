@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from qvirl.cloning.regression import Cloning, fit_policy, predict
 from qvirl.errors import InputError
@@ -70,14 +70,37 @@ class CrossValidation:
 
     def predict_held_out(self, decay: float, attempt: int, folds: int | None = None) -> Locations:
         """The actions in the first `folds`, or in all, as predicted without having seen them."""
-        locations, held_out = np.full(self.demos.actions.shape, np.nan), self.held_out[:folds]
+        locations, held_out = (
+            np.full((len(self.demos), self.output_count), np.nan),
+            self.held_out[:folds],
+        )
         policies = self._fit([_Plan(decay, attempt, fold) for fold in range(len(held_out))])
         for unseen, policy in zip(held_out, policies, strict=True):
-            locations[unseen] = self.demos.map_states(partial(predict, policy, self.form))[unseen]
+            locations[unseen] = self.demos.map_states(partial(self.predict, policy))[unseen]
         return locations
 
     def fit_to_all(self, decay: float, attempts: int) -> list[Regressor]:
         return self._fit([_Plan(decay, attempt, None) for attempt in range(attempts)])
+
+    @property
+    def output_count(self) -> int:
+        return self.demos.action_dim
+
+    def predict(self, policy: Regressor, states: Float[np.ndarray, "n obs"]) -> Array:
+        return predict(policy, self.form, states)
+
+    def train(
+        self,
+        examples: Examples,
+        rows: Int[np.ndarray, " k"],
+        decay: float,
+        key: PRNGKeyArray,
+        near: Regressor | None,
+    ) -> Regressor:
+        settings = self.settings
+        if near is not None:
+            settings = replace(settings, steps=min(settings.steps, settings.peer_steps))
+        return fit_policy(examples, self.form, rows, decay, self.features, settings, key, near)
 
     @cached_property
     def _examples(self) -> Examples:
@@ -95,12 +118,9 @@ class CrossValidation:
 
     def _fit_one(self, examples: Examples, plan: _Plan) -> Regressor:
         seen = np.ones(len(self.demos), bool) if plan.fold is None else ~self.held_out[plan.fold]
-        settings, near = self.settings, None
-        if plan.attempt:
-            settings = replace(settings, steps=min(settings.steps, settings.peer_steps))
-            near = self._fitted[plan._replace(attempt=0)]
+        near = self._fitted[plan._replace(attempt=0)] if plan.attempt else None
         rows, key = np.flatnonzero(seen), jax.random.fold_in(self.key, plan.attempt)
-        return fit_policy(examples, self.form, rows, plan.decay, self.features, settings, key, near)
+        return self.train(examples, rows, plan.decay, key, near)
 
 
 def search_outwards(error: Callable[[int], float], count: int) -> int:

@@ -6,8 +6,8 @@ integrated out, which straightens the curve, and drawn exactly afterwards.
 
 Without the Jacobian from weights to rewards, chains drift. With continuous actions its log is
 nearly linear, and a pilot run gives its slope. A discrete maximum has kinks, across which it jumps
-by many nats. So there each successor is valued at the mode's best action, as under `max_mean`,
-which makes the Jacobian constant.
+by many nats, and so has a mixture's. So there each successor is valued at the mode's best action,
+as under `max_mean`, which makes the Jacobian constant, or for a mixture nearly so.
 """
 
 from dataclasses import replace

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, field
-from functools import partial
 
 import jax
 import numpy as np
@@ -22,8 +21,7 @@ from qvirl.model.likelihood import Likelihood
 from qvirl.model.linear_q import QBasis
 from qvirl.model.mode import Hyperparameters, fit_mode
 from qvirl.model.problem import Problem
-from qvirl.model.q_network import AnyQNetwork
-from qvirl.model.start import Start, discrete_start, quadratic_start
+from qvirl.model.start import Start, discrete_start, mixture_start, quadratic_start
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
 
@@ -69,7 +67,8 @@ def build_model(
 ) -> Model:
     policy_key, value_key, batch_key = jax.random.split(key, 3)
     demos = problem.demos
-    begin = discrete_start if problem.form is Form.DISCRETE else quadratic_start
+    continuous = quadratic_start if problem.components == 1 else mixture_start
+    begin = discrete_start if problem.form is Form.DISCRETE else continuous
     model_beta = None if beta is None else beta * problem.reward_unit
     value = features.init(value_key, demos.observation_dim, 1)
     start = begin(problem, model_beta, value, features, settings.cloning, policy_key, progress)
@@ -89,8 +88,7 @@ def build_model(
         if start.clone is None or not features.hidden:
             break
         # A Q that is too sharp implies rewards that the prior rejects, and it bends the policy.
-        locations = demos.map_states(partial(_locations, mode.network))
-        if not start.clone.contradicts(locations, demos.actions):
+        if not start.clone.is_contradicted_by(mode.network.policy, demos):
             break
         if attempts_left:
             start = start.with_beta_times(BETA_STEP)
@@ -110,11 +108,6 @@ def build_model(
         volume_slope=0 * decay,
     )
     return Model(problem, start, basis, density, nugget)
-
-
-@compiled
-def _locations(network: AnyQNetwork, states: Float[np.ndarray, "n obs"]) -> Float[Array, "n act"]:
-    return network.locations(states)
 
 
 @compiled

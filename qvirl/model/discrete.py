@@ -13,7 +13,7 @@ from qvirl.model.family import Action, Perturbation, QFamily
 
 def contrasts(count: int) -> Float[np.ndarray, "count-1 count"]:
     """Orthonormal rows that sum to zero. A shift common to all actions would repeat the lift."""
-    return helmert(count).astype(np.float32)
+    return helmert(count).reshape(count - 1, count).astype(np.float32)
 
 
 class DiscreteQ(QFamily):

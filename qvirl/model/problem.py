@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.errors import InputError, require_discount
+from qvirl.errors import InputError, require_components, require_discount
 from qvirl.examples import Examples
 from qvirl.forms import Form
 from qvirl.model.evaluation_set import EvaluationSet, choose_sets
@@ -34,6 +34,7 @@ class Problem:
     demos: Examples
     evaluation_sets: list[EvaluationSet]
     gamma: float
+    components: int
 
     @property
     def evaluation_set(self) -> EvaluationSet:
@@ -68,6 +69,7 @@ def pose_problem(
     form: str,
     evaluation_size: int,
     rng: np.random.Generator,
+    components: int = 1,
 ) -> Problem:
     expected = ("demos", demos, Transitions), ("aux", aux, Transitions), ("prior", prior, GPPrior)
     for name, given, kind in expected:
@@ -80,6 +82,7 @@ def pose_problem(
     aux = demos[:0] if aux is None else aux
     aux.require_sizes("aux", demos.observation_dim, demos.action_dim, "demos")
     require_discount(gamma=gamma)
+    require_components(components, action_count)
     if len(aux) == 0:
         log.warning(
             "No auxiliary transitions, so this fit is offline: it learns the policy, but "
@@ -103,6 +106,7 @@ def pose_problem(
             for chosen, on_set in zip(sets, factorised, strict=True)
         ],
         gamma=float(gamma),
+        components=components,
     )
 
 

@@ -1,6 +1,7 @@
 """Networks that give a Q-function at each state."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -13,6 +14,7 @@ from jaxtyping import Array, ArrayLike, Float, Scalar
 from qvirl.features import Regressor
 from qvirl.forms import Form
 from qvirl.model.discrete import DiscreteQ, contrasts
+from qvirl.model.mixture import MixtureQ, split_outputs
 from qvirl.model.quadratic import FullQ, QuadraticQ, SaturatingQ
 from qvirl.storage import storable
 
@@ -66,14 +68,55 @@ class QNetwork(eqx.Module):
 
     def __call__(self, states: Float[Array, "n obs"]) -> QuadraticQ:
         """The states' Q-functions, stacked along a leading axis."""
-        form = Form(self.form)
+        outputs, quadratic = self._heads(states)
+        mu = Form(self.form).location(outputs)
+        return quadratic(self.value(states)[:, 0], mu)
+
+    def _heads(self, states: Float[Array, "n obs"]) -> tuple[Array, Callable[..., QuadraticQ]]:
+        """The policy's outputs, and the quadratics with these states' P and a given V and mu."""
         # One pass for both heads: the compiler would not merge two passes' gradients.
         outputs, hidden = self.policy.outputs_and_hidden(states)
         variation = jnp.tanh(hidden @ self.curvature_weights[:-1] + self.curvature_weights[-1])
         log_diagonal, coupling = jnp.split(self.curvature_level + variation, [self.action_dim], 1)
-        family = SaturatingQ if form is Form.SATURATING else FullQ
-        mu = form.location(outputs)
-        return jax.vmap(family.from_outputs)(self.value(states)[:, 0], mu, log_diagonal, coupling)
+        build = jax.vmap((SaturatingQ if self.form == Form.SATURATING else FullQ).from_outputs)
+        return outputs, lambda value, mu: build(value, mu, log_diagonal, coupling)
+
+
+@storable("mixture_q_network")
+class MixtureQNetwork(QNetwork):
+    """The policy gives each component's mu, and then contrasts of their log weights."""
+
+    beta: Scalar
+    components: int = eqx.field(static=True)
+
+    @classmethod
+    def around(cls, single: QNetwork, beta: float, components: int) -> Self:
+        """`single`'s policy must have a mixture's outputs already."""
+        return cls(**vars(single), beta=jnp.float32(beta), components=components)
+
+    @property
+    def action_dim(self) -> int:
+        return (self.policy.last_layer.shape[1] + 1) // self.components - 1
+
+    def locations(self, states: Float[ArrayLike, "n obs"]) -> Float[Array, "n act"]:
+        """The highest peaks."""
+        return jax.vmap(lambda q: q.peak)(self(jnp.asarray(states)))
+
+    def flattened(self, factor: float) -> Self:
+        return replace(super().flattened(factor), beta=factor * self.beta)
+
+    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n outputs"]:
+        gains = super().shift_gains(states)
+        return gains.at[:, self.components * self.action_dim :].set(1 / self.beta)
+
+    def __call__(self, states: Float[Array, "n obs"]) -> MixtureQ:  # type: ignore[override]
+        outputs, quadratic = self._heads(states)
+        mu, logits = split_outputs(outputs, self.components)
+        beta = jax.lax.stop_gradient(self.beta)
+        parts = jax.vmap(quadratic, 1, 1)(logits / beta, Form(self.form).location(mu))
+        return jax.vmap(lambda each, value: MixtureQ.of(each, beta).with_value(value))(
+            parts, self.value(states)[:, 0]
+        )
 
 
 @storable("discrete_q_network")

@@ -7,11 +7,13 @@ from jaxtyping import Float, PRNGKeyArray
 
 from qvirl.cloning.classifier import Classifier, fit_classifier
 from qvirl.cloning.clone import Clone, fit_clone
+from qvirl.cloning.mixture import MixtureClone, MixtureValidation, fit_mixture_clone
+from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.cloning.regression import Cloning
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS
 from qvirl.features import Features, Regressor
 from qvirl.model.problem import Problem
-from qvirl.model.q_network import AnyQNetwork, DiscreteQNetwork, QNetwork
+from qvirl.model.q_network import AnyQNetwork, DiscreteQNetwork, MixtureQNetwork, QNetwork
 from qvirl.progress import Progress
 
 # Assumed of the expert's actions, in model units, when there are too few to hold any out.
@@ -34,7 +36,7 @@ class Start(NamedTuple):
     policy_precision: float
     landmark_precision: float
     policy_rate_factor: float
-    clone: Clone | Classifier | None
+    clone: Clone | MixtureClone | Classifier | None
 
     def with_beta_times(self, factor: float) -> "Start":
         """The same expert, as a more rational one with a flatter Q."""
@@ -51,17 +53,46 @@ def quadratic_start(
     progress: Progress,
 ) -> Start:
     demos = problem.demos
-    if len(demos) >= FEWEST_DEMONSTRATIONS:
-        clone = fit_clone(demos, features, problem.form, cloning, key, progress)
-        policy, decays = clone.policy, (clone.decay, LANDMARK_DECAY)
-        misfit = clone.errors.typical_misfit
-        variance = clone.errors.noise + misfit
-    else:
-        clone, decays = None, (0.0, 0.0)
+    if len(demos) < FEWEST_DEMONSTRATIONS:
         policy = features.init(key, demos.observation_dim, demos.action_dim)
-        misfit = np.zeros(demos.action_dim)
         variance = np.full(demos.action_dim, UNVALIDATED_VARIANCE)
+        return _continuous_start(problem, beta, policy, value, variance, 0 * variance, None)
+    clone = fit_clone(demos, features, problem.form, cloning, key, progress)
+    warn_of_two_peaks(clone.two_peak_evidence)
+    misfit = clone.errors.typical_misfit
+    variance = clone.errors.noise + misfit
+    return _continuous_start(problem, beta, clone.policy, value, variance, misfit, clone)
 
+
+def mixture_start(
+    problem: Problem,
+    beta: float | None,
+    value: Regressor,
+    features: Features,
+    cloning: Cloning,
+    key: PRNGKeyArray,
+    progress: Progress,
+) -> Start:
+    count = problem.components
+    validation = MixtureValidation(problem.demos, features, problem.form, cloning, key, count)
+    clone = fit_mixture_clone(validation, progress)
+    start = _continuous_start(
+        problem, beta, clone.policy, value, clone.variance, clone.misfit, clone
+    )
+    assert isinstance(start.network, QNetwork)
+    return start._replace(network=MixtureQNetwork.around(start.network, start.beta, count))
+
+
+def _continuous_start(
+    problem: Problem,
+    beta: float | None,
+    policy: Regressor,
+    value: Regressor,
+    variance: Float[np.ndarray, " act"],
+    misfit: Float[np.ndarray, " act"],
+    clone: Clone | MixtureClone | None,
+) -> Start:
+    decays = (0.0, 0.0) if clone is None else (clone.decay, LANDMARK_DECAY)
     # The data fix only beta P. Given no beta, P takes the size that the prior expects.
     typical_variance = float(np.exp(np.log(variance).mean()))
     if beta is None:

@@ -5,18 +5,22 @@ import numpy as np
 from qvirl.arrays import to_device
 from qvirl.cloning.classifier import Classifier
 from qvirl.cloning.clone import Clone
+from qvirl.cloning.mixture import MixtureClone
 from qvirl.cloning.residuals import mean_where
 from qvirl.examples import Examples
 from qvirl.forms import Form
 from qvirl.model.build import Model
 from qvirl.posterior.discrete import DiscretePosterior
+from qvirl.posterior.mixture import MixturePosterior
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
 from qvirl.posterior.weights import WeightPosterior
 
+AnyPosterior = Posterior | MixturePosterior | DiscretePosterior
 
-def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | DiscretePosterior:
+
+def assemble_posterior(model: Model, weights: WeightPosterior) -> AnyPosterior:
     problem = model.problem
     linearised = model.density.prior.linearise(to_device(weights.anchor))
     beta = noise_beta = float(model.density.likelihood.beta) / problem.reward_unit
@@ -27,16 +31,20 @@ def assemble_posterior(model: Model, weights: WeightPosterior) -> Posterior | Di
     if problem.form is Form.DISCRETE:
         diagnostics["weight_decay"] = model.start.policy_precision
         return DiscretePosterior(*common, model.basis, weights.distribution)
+    clone = model.start.clone
+    if isinstance(clone, MixtureClone):
+        diagnostics["weight_decay"] = clone.decay
+        return MixturePosterior(*common, model.basis, weights.distribution)
 
     prior_covariance = np.linalg.inv(linearised.precision).astype(np.float32)
     shifts = model.density.prior.q.shift_weights()
     shift_prior = np.stack([prior_covariance[np.ix_(rows, rows)] for rows in shifts])
-    clone = model.start.clone
     assert not isinstance(clone, Classifier)
     q = QProcess(model.basis, weights.distribution, clone, shift_prior)
     if clone is not None:
         noise_beta = _noise_beta(q, problem.demos, clone) / problem.reward_unit
         diagnostics |= {"weight_decay": clone.decay, "noise_share": clone.errors.noise_share}
+        diagnostics["two_peak_evidence"] = clone.two_peak_evidence or 0.0
     return Posterior(*common, q, noise_beta)
 
 

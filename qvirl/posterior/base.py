@@ -1,6 +1,5 @@
 """What a posterior offers whatever its actions are: rewards, diagnostics and saving."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +20,7 @@ Actions = Float[ArrayLike, "n act"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BasePosterior(ABC):
+class BasePosterior:
     units: Units
     reward_unit: float
     reward_process: RewardProcess
@@ -48,9 +47,9 @@ class BasePosterior(ABC):
     def save(self, folder: str | Path) -> None:
         save_model(replace(self, reward_process=without_callables(self.reward_process)), folder)
 
-    @abstractmethod
     def _prior_actions(self, actions: Actions) -> Float[np.ndarray, "n act"]:
         """The actions as the prior is given them."""
+        return self.units.clip(as_rows("actions", actions, len(self.units.actions.scale)))
 
     def _inputs(self, observations: Observations, actions: Actions) -> Float[np.ndarray, "n z"]:
         observations = as_rows("observations", observations, len(self.units.observations.scale))

@@ -50,8 +50,8 @@ class Prediction:
 class ActionDistribution:
     """A Gaussian over each state's intended action, which the bounds then clip.
 
-    `location` and `covariance` are in model units, and all that the methods take and give is in
-    the user's. If `censored`, entries are independent, and one at a bound has the mass beyond it.
+    `location`, `covariance` and `sd` are in model units, and the methods take and give the user's.
+    If `censored`, entries are independent, and one at a bound has the mass beyond it.
     """
 
     location: Float[np.ndarray, "n act"]
@@ -60,18 +60,18 @@ class ActionDistribution:
     censored: bool
 
     @property
-    def _sd(self) -> Float[np.ndarray, "n act"]:
+    def sd(self) -> Float[np.ndarray, "n act"]:
         return np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
 
     def moments(self) -> tuple[Float[np.ndarray, "n act"], Float[np.ndarray, "n act"]]:
         """The mean and the variance after clipping."""
-        mean, variance = self.location, self._sd**2
+        mean, variance = self.location, self.sd**2
         if self.units.box is not None:
-            mean, variance = clipped_normal_moments(mean, self._sd)
+            mean, variance = clipped_normal_moments(mean, self.sd)
         return self.units.user_actions(mean), variance * self.units.actions.scale**2
 
     def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n act"], ...]:
-        reach = _reach(level) * self._sd
+        reach = _reach(level) * self.sd
         edges = self.location - reach, self.location + reach
         return tuple(self.units.user_actions(edge) for edge in edges)
 
@@ -80,8 +80,8 @@ class ActionDistribution:
         require_same_length(observations=self.location, actions=scaled)
         log_scale = np.log(self.units.actions.scale)
         if self.censored:
-            z = (scaled - self.location) / self._sd
-            inside = stats.norm.logpdf(z) - np.log(self._sd) - log_scale
+            z = (scaled - self.location) / self.sd
+            inside = stats.norm.logpdf(z) - np.log(self.sd) - log_scale
             return np.where(np.abs(scaled) >= 1, stats.norm.logcdf(-scaled * z), inside).sum(1)
         root = np.linalg.cholesky(self.covariance)
         z = np.linalg.solve(root, (scaled - self.location)[..., None])[..., 0]

@@ -1,19 +1,18 @@
-"""Opening a saved posterior of either kind."""
+"""Opening a saved posterior of any kind."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from qvirl.errors import InputError
+from qvirl.posterior.assemble import AnyPosterior
 from qvirl.posterior.callables import with_callables
-from qvirl.posterior.discrete import DiscretePosterior
-from qvirl.posterior.posterior import Posterior
 from qvirl.priors import GPPrior
 from qvirl.storage import load_model
 
 
-def load(folder: str | Path, prior: GPPrior | None = None) -> Posterior | DiscretePosterior:
+def load(folder: str | Path, prior: GPPrior | None = None) -> AnyPosterior:
     """Open a saved posterior. A user's own mean or kernel must be passed again in `prior`."""
     posterior = load_model(folder)
-    if not isinstance(posterior, Posterior | DiscretePosterior):
+    if not isinstance(posterior, AnyPosterior):
         raise InputError(f"{folder} holds a {type(posterior).__name__}, not a posterior")
     return replace(posterior, reward_process=with_callables(posterior.reward_process, prior))

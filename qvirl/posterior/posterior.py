@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from qvirl.arrays import as_rows, require_same_length
+from qvirl.arrays import require_same_length
 from qvirl.posterior.base import Actions, BasePosterior, Observations
 from qvirl.posterior.distributions import ActionDistribution, ActionPrediction, Prediction
 from qvirl.posterior.q_process import QProcess
@@ -60,9 +60,6 @@ class Posterior(BasePosterior):
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
         """The apprentice's action, for a batch of observations or a single one."""
         return self.units.act(self.q_process.location, observations)
-
-    def _prior_actions(self, actions: Actions) -> Float[np.ndarray, "n act"]:
-        return self.units.clip(as_rows("actions", actions, len(self.units.actions.scale)))
 
     def _actions(self, location: np.ndarray, covariance: np.ndarray) -> ActionDistribution:
         censored = self.q_process.censored

@@ -88,13 +88,17 @@ class RewardProcess:
 
         return Prediction(mean, variance, sample)
 
+    def mean(self, z: Points) -> Float[np.ndarray, " n"]:
+        """Several times quicker than the whole prediction."""
+        update = self.prior.covariance(z, self.inputs) @ self.coefficients
+        return self.prior.mean_at(z, self.observation_dim) + update
+
     def chains(self, z: Points) -> Float[np.ndarray, "chains draws n"]:
         """The mean reward given each draw of the weights."""
         if self.deviations is None:
             raise InputError("this posterior is variational, so it has no chains")
-        cross = self.prior.covariance(z, self.inputs)
-        mean = self.prior.mean_at(z, self.observation_dim) + cross @ self.coefficients
-        return mean + self.deviations @ (cross @ self.explained).T
+        explained = self.prior.covariance(z, self.inputs) @ self.explained
+        return self.mean(z) + self.deviations @ explained.T
 
     def _moves(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count rank"]:
         if self.deviations is None:

@@ -1,10 +1,11 @@
 """The random gridworlds of the QVIRL paper, with demonstrations by a Boltzmann expert."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.special import softmax
 
 from qvirl.arrays import to_device
@@ -35,6 +36,24 @@ class Gridworld:
         """The arguments of a fit: everything but the true reward."""
         return {name: value for name, value in vars(self).items() if name != "true_reward"}
 
+    @property
+    def terminal(self) -> Bool[np.ndarray, " states"]:
+        return ~self.transition.any(axis=(1, 2))
+
+    def demonstrate(self, starts: Iterable[int], length: int, rng: np.random.Generator) -> Self:
+        """The same world, with one more episode from each of the starts."""
+        values = MDP.of(self.transition, self.gamma).optimal_values(to_device(self.true_reward))
+        expert = softmax(self.beta * self.gamma * self.transition @ np.asarray(values), axis=1)
+        steps = list(zip(self.states, self.actions, strict=True))
+        for state in starts:
+            for _ in range(length):
+                if self.terminal[state]:
+                    break
+                steps.append((state, rng.choice(len(MOVES), p=expert[state])))
+                state = rng.choice(len(expert), p=self.transition[steps[-1]])
+        states, actions = np.array(steps, int).reshape(-1, 2).T
+        return replace(self, states=states, actions=actions)
+
 
 def random_gridworld(
     seed: int, size: int = 8, episodes: int = 5, length: int = 5, goals: bool = True
@@ -57,13 +76,6 @@ def random_gridworld(
     transition = (1 - SLIP) * intended + SLIP * intended.mean(1, keepdims=True)
     transition[terminal] = 0
 
-    values = MDP.of(transition, Gridworld.gamma).optimal_values(to_device(reward))
-    expert = softmax(Gridworld.beta * Gridworld.gamma * transition @ np.asarray(values), axis=1)
-    steps = []
-    for state in rng.integers(count, size=episodes):
-        for _ in range(length):
-            if terminal[state]:
-                break
-            steps.append((state, rng.choice(len(MOVES), p=expert[state])))
-            state = rng.choice(count, p=transition[steps[-1]])
-    return Gridworld(transition, reward, *np.array(steps, int).reshape(-1, 2).T)
+    nothing = np.zeros(0, int)
+    world = Gridworld(transition, reward, nothing, nothing)
+    return world.demonstrate(rng.integers(count, size=episodes), length, rng)

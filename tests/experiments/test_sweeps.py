@@ -1,6 +1,7 @@
 """Sweeps as users run them: by the installed command, in processes of their own."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -34,8 +35,8 @@ class Fragile(BehaviourCloning):
 """
 
 
-def sweep(folder, *options, **keywords):
-    command = [PROGRAM, "fit", "-m", *QUICK, *options]
+def sweep(folder, *options, prefix=(), **keywords):
+    command = [*prefix, PROGRAM, "fit", "-m", *QUICK, *options]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, **keywords)
 
 
@@ -45,16 +46,16 @@ def metrics_under(folder):
 
 
 def test_every_launcher_and_any_number_of_cores_give_the_same_metrics(tmp_path):
-    one_core = getattr(os, "sched_setaffinity", None) and (
-        lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    )
+    one_core = []
+    if shutil.which("taskset"):
+        one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
     found = []
     for name, launcher, limit in [
         ("a", "launcher=sequential", one_core),
-        ("b", "launcher=joblib", None),
-        ("c", "hydra/launcher=submitit_local", None),
+        ("b", "launcher=joblib", []),
+        ("c", "hydra/launcher=submitit_local", []),
     ]:
-        done = sweep(tmp_path, *QVIRL, "seed=0,1", launcher, f"sweep={name}", preexec_fn=limit)
+        done = sweep(tmp_path, *QVIRL, "seed=0,1", launcher, f"sweep={name}", prefix=limit)
         assert done.returncode == 0, done.stderr
         found.append(metrics_under(tmp_path / "runs" / name))
     assert found[0][0] != found[0][1]

@@ -19,10 +19,6 @@ def of_kind(records, kind):
     return [record[kind] for record in records if kind in record]
 
 
-def items(entries):
-    return {e.get("key") or e["nested_key"][0]: json.loads(e["value_json"]) for e in entries}
-
-
 def test_each_job_is_one_run_in_its_studys_group(qvirl_command, demos, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = *QVIRL, f"demos.path={demos}", "sweep=mine", "demos.trajectories=4,99"
@@ -31,13 +27,13 @@ def test_each_job_is_one_run_in_its_studys_group(qvirl_command, demos, tmp_path,
     records = read_back(good)
     (run,) = of_kind(records, "run")
     assert (run["run_group"], run["job_type"], run["display_name"]) == ("mine", "qvirl", good.name)
-    assert items(run["config"]["update"])["demos"]["trajectories"] == 4
-    rows = [items(row["item"]) for row in of_kind(records, "history")]
+    assert run["config"]["update"]["demos"]["trajectories"] == 4
+    rows = [row["item"] for row in of_kind(records, "history")]
     history = map(json.loads, (good / "history.jsonl").read_text().splitlines())
     losses = [row["loss"] for row in history if row["phase"] == "mode"]
     assert [row["mode/loss"] for row in rows if "mode/loss" in row] == losses
-    assert "figures/reward_band" in rows[-1]
-    summary = items(entry for each in of_kind(records, "summary") for entry in each["update"])
+    assert "figures/reward_band" in json.dumps(rows[-1])
+    summary = {k: v for each in of_kind(records, "summary") for k, v in each["update"].items()}
     assert summary.items() >= result_of(good)["metrics"].items()
     (artifact,) = of_kind(records, "artifact")
     files = {entry["path"] for entry in artifact["manifest"]["contents"]}

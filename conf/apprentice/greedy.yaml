@@ -1,0 +1,3 @@
+# @package _global_
+# The fitted policy itself acts.
+apprentice: null

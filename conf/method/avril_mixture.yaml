@@ -1,0 +1,3 @@
+defaults: [avril, _self_]
+name: avril_mixture
+components: 2

@@ -1,0 +1,3 @@
+defaults: [qvirl, _self_]
+name: qvirl_mixture
+components: 2

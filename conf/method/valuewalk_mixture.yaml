@@ -1,0 +1,3 @@
+defaults: [valuewalk, _self_]
+name: valuewalk_mixture
+components: 2

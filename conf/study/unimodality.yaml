@@ -1,0 +1,20 @@
+# @package _global_
+sweep: unimodality
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    parts:
+      fork: [env=fork, "method=qvirl,qvirl_mixture,avril,avril_mixture,avril_ddpg", "seed=0,1,2"]
+      lopsided: [env=fork, "++env.kwargs.symmetry=0.0,0.5", "method=qvirl,qvirl_mixture", "seed=0,1,2"]
+      sampled:
+        - env=fork
+        - method=valuewalk,valuewalk_mixture
+        - ++method.nuts.max_draws=700
+        - ++method.nuts.max_tree_depth=6
+        - seed=0
+      two_goals: [job=two_goals, "seed=0,1,2"]
+      locomotion:
+        - env=halfcheetah,hopper,walker2d,ant,humanoid
+        - method=qvirl,qvirl_mixture
+        - demos.trajectories=1
+        - seed=0,1,2

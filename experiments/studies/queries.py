@@ -1,0 +1,158 @@
+"""Active queries in a simulator: the expert takes over from the apprentice for a few steps."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float
+from scipy import signal, stats
+
+from baselines.contract import Task
+from experiments.data.auxiliary import AuxiliarySource
+from experiments.data.demonstrations import Demonstrations, DemonstrationSource
+from experiments.evaluation.actions import held_out_metrics
+from experiments.evaluation.protocol import Report
+from experiments.evaluation.returns import final_episodes, return_metrics
+from experiments.evaluation.statistics import Metrics
+from experiments.qvirl_method import QVIRL
+from experiments.runs.folder import RunFolder
+from experiments.runs.lifecycle import Run
+from experiments.seeds import Stream
+from experiments.simulation.rollouts import Episode
+from experiments.simulation.simulator import RewardlessFactory, Simulator
+from experiments.studies.rounds import STRATEGIES, report_rounds
+from qvirl import InputError, Posterior, Transitions, load_transitions
+from qvirl.errors import require_choice, require_count
+from qvirl.progress import silent
+from qvirl.storage import load_model, save_model
+
+Values = Float[np.ndarray, " n"]
+
+EPISODE_LENGTH = 250
+RISK_LEVEL = 0.9
+
+
+@dataclass(frozen=True)
+class QueryJob:
+    """In each round the apprentice plays `queries` episodes, and asks once in each."""
+
+    name: str
+    seed: int
+    env: Simulator
+    method: QVIRL
+    demos: DemonstrationSource
+    auxiliary: AuxiliarySource
+    strategies: Sequence[str]
+    rounds: int
+    queries: int
+    query_length: int
+    episodes: int
+
+    def __post_init__(self) -> None:
+        require_count(rounds=self.rounds, queries=self.queries, query_length=self.query_length)
+        for strategy in self.strategies:
+            require_choice("strategies", strategy, STRATEGIES)
+        if self.env.spaces.bounds is None or self.method.components > 1:
+            raise InputError("queries need continuous actions, and one component")
+
+    def train(self, run: Run) -> dict[str, float]:
+        demos, make_env = self.demos.load(self.env, self.seed), RewardlessFactory(self.env.make)
+        if demos.expert is None:
+            raise InputError("queries need an expert to ask. Give demos.expert=RUN")
+        save_model(demos, run.folder.demonstrations)
+        spaces = self.env.spaces
+        aux = self.auxiliary.gather(demos, spaces, load_transitions, make_env, self.seed)
+        task = Task(
+            demos.training, spaces.bounds, make_env, lambda: aux, self.seed, silent, lambda _: None
+        )
+        first = self._fit(task, demos.training)
+        for strategy in self.strategies:
+            rng, steps, posteriors = Stream.QUERIES.generator(self.seed), [demos.training], [first]
+            for done in range(1, self.rounds + 1):
+                steps += [
+                    self._ask(strategy, posteriors[-1], demos, task, rng)
+                    for _ in range(self.queries)
+                ]
+                posteriors.append(self._fit(task, Transitions.concatenate(steps)))
+                run.progress(strategy, done, self.rounds, {"steps": sum(map(len, steps))})
+            save_model(tuple(posteriors), run.folder.model / strategy)
+        return {}
+
+    def evaluate(self, folder: RunFolder) -> Report:
+        demos: Demonstrations = load_model(folder.demonstrations)
+
+        def score(posterior: Posterior) -> Metrics:
+            final = final_episodes(posterior, self.env, self.episodes, self.seed)
+            metrics = return_metrics(final, self.env, demos.demonstrator_return, self.seed)
+            if demos.held_out is not None and (bounds := self.env.spaces.bounds):
+                metrics |= held_out_metrics(posterior, demos.held_out, bounds)
+            return {name: metrics.get(name) for name in ("normalized_return", "log_likelihood")}
+
+        fits = {name: load_model(folder.model / name) for name in self.strategies}
+        return report_rounds({name: list(map(score, each)) for name, each in fits.items()})
+
+    def _fit(self, task: Task, demos: Transitions) -> Posterior:
+        posterior = self.method.fit(replace(task, demos=demos))
+        assert isinstance(posterior, Posterior)
+        return posterior
+
+    def _ask(
+        self,
+        strategy: str,
+        posterior: Posterior,
+        demos: Demonstrations,
+        task: Task,
+        rng: np.random.Generator,
+    ) -> Transitions:
+        """The chosen state is reached by playing the apprentice's actions again."""
+        assert demos.expert is not None
+        seed = rng.integers(2**31)
+        with closing(task.make_env()) as env:
+            attempt = Episode(env, 0.0, np.random.default_rng(seed), EPISODE_LENGTH)
+            while not attempt.over:
+                attempt.step(posterior.act(attempt.observation))
+            own = attempt.transitions()
+            worth = rng.random(len(own))
+            if strategy != "random":
+                worth = WORTH[strategy](posterior, own.observations)
+            handover = int(worth.argmax())
+            again = Episode(env, 0.0, np.random.default_rng(seed), handover + self.query_length)
+            for action in own.actions[:handover]:
+                again.step(action)
+            again.noise = self.demos.noise
+            while not again.over:
+                again.step(demos.expert.act(again.observation[None])[0])
+            return again.transitions()[handover:]
+
+
+def information_gain(posterior: Posterior, states: Float[np.ndarray, "n obs"]) -> Values:
+    """Of one action of the expert's, about the best action."""
+    return np.log1p(_signal_to_noise(posterior, states)).sum(1) / 2
+
+
+def regret_risk(posterior: Posterior, states: Float[np.ndarray, "n obs"]) -> Values:
+    """How far the risk ahead exceeds that of staying as uncertain as now, along an episode.
+
+    The risk ahead alone is highest after a fall, where no advice helps.
+    """
+    ratios = _signal_to_noise(posterior, states)
+    risks = ratios.sum(1) + stats.norm.ppf(RISK_LEVEL) * np.sqrt(2 * (ratios**2).sum(1))
+    gamma, logs = posterior.gamma, np.log(risks)
+    ahead = signal.lfilter([1 - gamma], [1, -gamma], logs[::-1], zi=[gamma * logs[-1]])[0][::-1]
+    return ahead - logs
+
+
+def _signal_to_noise(
+    posterior: Posterior, states: Float[np.ndarray, "n obs"]
+) -> Float[np.ndarray, "n act"]:
+    """The best action's variance over the expert's noise. Half its sum is beta times the regret."""
+    best = posterior.best_action(states).variance
+    moments = posterior.q_process.moments(posterior.units.model_observations(states))
+    noise = np.diagonal(moments.inverse_curvature, 0, 1, 2) / (
+        posterior.noise_beta * posterior.reward_unit
+    )
+    return best / posterior.units.actions.scale**2 / noise
+
+
+WORTH = {"information": information_gain, "regret": regret_risk}

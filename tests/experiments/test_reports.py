@@ -1,0 +1,144 @@
+"""`qvirl figures` and `qvirl review`."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+from experiments.figures.catalogue import all_charts
+from experiments.figures.drawing import looks_of
+from experiments.figures.latex import ACCENTED, escape
+from experiments.results.records import load_records
+from experiments.results.table import Results
+from experiments.review.findings import findings
+from tests.experiments.fake_runs import write_run
+
+ODD = "=1+1 <script>alert(1)</script> 5% & $a_b$ #{~^\\input [é中"
+SCORES = {"qvirl": [0.9, 1.0, 0.95], "bc": [0.1, 0.3, 0.2], ODD: [0.5, None, 1.3]}
+FIGURES = "return likelihood iqm improvement calibration_best_action reward_agreement cost"
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("my runs")
+    for method, scores in SCORES.items():
+        for seed, score in enumerate(scores):
+            for task, size in ("A_1%-v0", 1), ("A_1%-v0", 10), ("B&-v0", 1):
+                write_run(root, method, seed, score, task, size)
+    return root
+
+
+@pytest.fixture(scope="module")
+def figures(qvirl_command, runs, tmp_path_factory):
+    out = tmp_path_factory.mktemp("figures")
+    assert qvirl_command("figures", runs, "--out", out, "--width", 5) == 0
+    return out
+
+
+def test_each_figure_is_a_vector_pdf_of_the_texts_width(figures):
+    for name in [*FIGURES.split(), "learning_curves"]:
+        pdf = (figures / f"{name}.pdf").read_bytes()
+        assert re.search(rb"/MediaBox \[ 0 0 360 ", pdf)
+        assert not re.search(rb"/Subtype /(Image|Type3)", pdf)
+        assert (figures / f"{name}.png").exists()
+        assert len(pd.read_csv(figures / f"{name}.csv"))
+
+
+def test_the_numbers_behind_a_figure(figures):
+    points = pd.read_csv(figures / "return.csv").query("panel == 'B&-v0'").set_index("series")
+    assert points.loc["bc", ["estimate", "high"]].tolist() == pytest.approx([0.2, 0.4484], abs=1e-4)
+    assert points.loc[f"'{ODD}", ["estimate", "seeds", "runs"]].tolist() == [0.9, 2, 3]
+    table = (figures / "return.tex").read_text("utf-8")
+    assert r"bc & 0.20 $\pm$ 0.25 & 0.20 $\pm$ 0.25 \\" in table
+    assert "(2 of 3)" in table
+    assert "Seeds 0 to 2" in table
+    assert pd.read_csv(figures / "improvement.csv").query("series == 'bc'")["low"].tolist() == [
+        1,
+        1,
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_every_label_compiles(figures):
+    every = escape("".join(map(chr, range(0x250))))
+    assert len(ACCENTED.findall(every)) > 100
+    (figures / "return.tex").write_text(
+        (figures / "return.tex").read_text("utf-8") + every, "utf-8"
+    )
+    command = "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "preview.tex"
+    done = subprocess.run(command, cwd=figures, capture_output=True)
+    assert done.returncode == 0, done.stdout[-1000:]
+
+
+def test_a_method_looks_the_same_in_any_company(runs, tmp_path):
+    def looks(folder):
+        results = Results.of(load_records([folder]))
+        return looks_of(results, all_charts(results))
+
+    for method in "bc", ODD, "another":
+        write_run(tmp_path, method, 0, 1.0)
+    few, many = looks(tmp_path), looks(runs)
+    assert (few["bc"], few[ODD]) == (many["bc"], many[ODD])
+    assert len({str(look) for look in many.values()}) == len(many)
+
+
+def test_any_metric_can_be_drawn_and_an_unknown_one_is_named(qvirl_command, runs, tmp_path):
+    assert qvirl_command("figures", runs, "--out", tmp_path, "--only", "fit_seconds") == 0
+    assert [path.name for path in tmp_path.glob("*.pdf")] == ["fit_seconds.pdf"]
+    assert "no figure or metric nope" in qvirl_command("figures", runs, "--only", "nope")
+    assert "no runs under" in qvirl_command("figures", tmp_path)
+    assert "inches" in qvirl_command("figures", runs, "--width", 418)
+
+
+def test_findings_follow_the_results(runs, tmp_path):
+    found = dict(findings(Results.of(load_records([runs]))))
+    assert found["Runs"] == ["24 of 27 runs finished."]
+    assert found["Held-out log likelihood"][-1] == (
+        f"B&-v0, 1 traj.: qvirl 0.95 ± 0.12 is highest. Within noise of it: {ODD} 0.90 ± 5.08. "
+        "Clearly behind: bc 0.20 ± 0.25."
+    )
+    assert "bc 0.61 ± 0.02 (too narrow)" in found["What 90% intervals cover"][0]
+    write_run(tmp_path, "qvirl", 0, 0.1)
+    write_run(tmp_path, "bc", 0, 0.2)
+    (line,) = dict(findings(Results.of(load_records([tmp_path]))))["Held-out log likelihood"]
+    assert "bc 0.20 (one seed) is highest. Too few shared seeds" in line
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
+
+
+def test_the_page_is_self_contained_and_text_stays_text(qvirl_command, runs, tmp_path, monkeypatch):
+    monkeypatch.setattr("experiments.commands.review.videos", lambda rows: [])
+    monkeypatch.chdir(tmp_path)
+    assert qvirl_command("review", runs) == 0
+    page = Page(tmp_path / "review.html")
+    assert "script" not in page.tags
+    assert all(link.startswith("data:") for link in page.links)
+    assert page.texts.count(f"{ODD} broke") == 3
+    headings = "What was found", "Figures", "Sampler diagnostics", "Failed runs", "Provenance"
+    assert [text for text in page.texts if text in headings] == list(headings)
+    commands = [text for text in page.texts if text.startswith("qvirl figures")]
+    assert len(commands) == 8
+    assert qvirl_command(*shlex.split(commands[0])[1:]) == 0
+    assert len(list(tmp_path.glob("figures/*/return.pdf"))) == 1
+
+
+def test_a_page_on_failures_alone(qvirl_command, tmp_path):
+    write_run(tmp_path, "bc", 0, None)
+    assert qvirl_command("review", tmp_path, "--out", tmp_path / "page.html") == 0
+    assert {"0 of 1 runs finished.", "bc broke"} <= set(Page(tmp_path / "page.html").texts)
