@@ -62,4 +62,8 @@ def _canonical(reward: Reward, probes: Probes) -> Values:
     """R + gamma E R(s', A) - E R(s, A), less a constant. After a termination there is only 0."""
     means = reward(probes.tried).astype(float).reshape(-1, probes.action_count).mean(1)
     future = probes.steps.discounts(GAMMA) * means[probes.next_states]
-    return reward(probes.steps) + future - means[probes.states]
+    canonical = reward(probes.steps) + future - means[probes.states]
+    # An offset would count once at a terminal step, and once more through any other's future.
+    for alike in probes.steps.terminated, ~probes.steps.terminated:
+        canonical[alike] -= canonical[alike].sum() / max(alike.sum(), 1)
+    return canonical

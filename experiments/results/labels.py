@@ -10,7 +10,6 @@ UNSET = "unset"
 TASK_SETTINGS = "env.", "demos.path", "demos.expert"
 SIZE_SETTINGS = "demos.trajectories", "demos.transitions"
 METHOD_SETTINGS = "method.", "agent."
-ROLLED_OUT_BY_DEFAULT = 10
 
 
 def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
@@ -81,8 +80,6 @@ def _size(settings: dict[str, str]) -> tuple[str, float]:
     trajectories, transitions = (settings.get(key, "None") for key in SIZE_SETTINGS)
     if transitions != "None":
         return f"{transitions} steps", -1 / _number(transitions)
-    if trajectories == "None" and settings.get("demos.path") == "None":
-        trajectories = str(ROLLED_OUT_BY_DEFAULT)
     if trajectories != "None":
         return f"{trajectories} traj.", _number(trajectories)
     return "4/5 of the file" if "demos.path" in settings else "", float("inf")

@@ -18,6 +18,7 @@ from qvirl.atomic import write_whole
 Record = dict[str, Any]
 
 EXPORT_VERSION = 1
+ROLLED_OUT_BY_DEFAULT = 10
 CURVE_POINTS = 30
 FEWEST_CURVE_POINTS = 2
 
@@ -81,6 +82,7 @@ def _read_folder(folder: RunFolder) -> Record:
         "folder": str(folder.path),
         "settings": {str(name): str(value) for name, value in settings.drop("seed").items()},
     }
+    _spell_out_size(record["settings"])
     if result["status"] == "finished":
         record |= {
             "calibration": _lines(folder.figures / "calibration.csv", "level", "coverage"),
@@ -88,6 +90,15 @@ def _read_folder(folder: RunFolder) -> Record:
             "curve": _curve(folder),
         }
     return record
+
+
+def _spell_out_size(settings: dict[str, str]) -> None:
+    """So that a default and the same number given by hand are one setting."""
+    if settings.get("demos.trajectories") == "None":
+        if settings["demos.transitions"] != "None":
+            settings["demos.trajectories"] = "1"
+        elif settings["demos.path"] == "None":
+            settings["demos.trajectories"] = str(ROLLED_OUT_BY_DEFAULT)
 
 
 def _lines(path: Path, x: str, y: str) -> dict[str, dict[str, float]]:

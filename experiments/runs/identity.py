@@ -104,7 +104,7 @@ def run_name(*, _root_: DictConfig) -> str:
 def code_hash() -> str:
     """Covers the source and the shipped experts, committed or not."""
     paths = (path for package in OWN_PACKAGES for path in (SOURCE_ROOT / package).rglob("*"))
-    return hash_files(sorted(path for path in paths if path.suffix in (".py", ".safetensors")))
+    return hash_files(sorted(p for p in paths if p.suffix in (".py", ".xml", ".safetensors")))
 
 
 def versions() -> dict[str, str]:

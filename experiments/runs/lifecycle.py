@@ -1,9 +1,11 @@
 """A job from start to result: skipped if it is done, and recorded however it ends."""
 
 import logging
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 from filelock import FileLock
@@ -86,7 +88,12 @@ def execute(order: Order) -> str | None:
 
 def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -> dict[str, Any]:
     """Clear what an earlier attempt left, and return the record of a job that has not finished."""
+    attempted = folder.result.exists() or folder.started.exists()
     folder.result.unlink(missing_ok=True)
+    # What could be mistaken for this attempt's is kept under another name.
+    for made in filter(Path.exists, (folder.model, folder.apprentice, folder.figures) * attempted):
+        shutil.rmtree(kept := made.with_name(f"earlier_{made.name}"), ignore_errors=True)
+        made.rename(kept)
     folder.history.write_text("")
     folder.write_config(config)
     origin = {"command": command, "inputs_hash": inputs_hash(config), "fingerprint": identity}

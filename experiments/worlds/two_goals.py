@@ -12,7 +12,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy import special
 
-from qvirl import GPPrior, QuadraticMean, Transitions
+from qvirl import GPPrior, InputError, QuadraticMean, Transitions
+from qvirl.errors import require_count
 from qvirl.storage import storable
 
 Worths = Float[np.ndarray, "*n 2"]
@@ -28,6 +29,7 @@ POSITIONS = CELL * np.array(
 WORTHS = np.linspace(-4, 4, 65)
 TRUE_WORTH = 2.5
 STARTS, DEMONSTRATED_STEPS = 20, 2
+MOST_EPISODES = 40
 SWEEPS = 80
 
 
@@ -58,6 +60,9 @@ class TwoGoals:
 
 def two_goal_world(seed: int, episodes: int) -> TwoGoals:
     """Even seeds walk to the first goal, and odd ones to the second."""
+    require_count(episodes=episodes)
+    if episodes > MOST_EPISODES:
+        raise InputError(f"the grid of worths is too coarse for over {MOST_EPISODES} episodes")
     rng = np.random.default_rng(seed)
     (values,) = optimal_values(TRUE_WORTH * np.eye(2)[[seed % 2]])
     cells, steps = rng.integers(STARTS, size=episodes), []

@@ -43,7 +43,10 @@ def two_peak_evidence(demos: Examples, form: Form, held_out: Float[np.ndarray, "
     rng = np.random.default_rng(0)
     searched, tested = np.array_split(rng.permutation(len(demos))[:MOST_STEPS], 2)
     # Entries at a bound pile up there whatever the shape of Q.
-    residuals = np.where(form.censored_side(demos.actions) == 0, demos.actions - held_out, np.nan)
+    free = form.censored_side(demos.actions) == 0
+    # Unclipped, predictions beyond either bound would leave a hole between their residuals.
+    predicted = held_out.clip(-1, 1) if form is Form.SATURATING else held_out
+    residuals = np.where(free, demos.actions - predicted, np.nan)
     centres = demos.states(searched[:CENTRES])
     near, far = (cdist(centres, demos.states(rows)) for rows in (searched, tested))
     found = [_search(i, distances, residuals[searched]) for i, distances in enumerate(near)]

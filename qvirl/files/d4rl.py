@@ -5,19 +5,26 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from qvirl.errors import InputError
+from qvirl.files.column_names import role_of
 from qvirl.files.endings import from_rows
 from qvirl.transitions import Transitions
 
-# Each field's keys in a file, D4RL's first. An ending under a key left unread would be lost.
+# The keys that transitions are saved under.
 KEYS = {
-    "observations": ("observations",),
-    "actions": ("actions",),
-    "next_observations": ("next_observations",),
-    "terminated": ("terminals", "terminated", "terminations"),
-    "truncated": ("timeouts", "truncated", "truncations"),
-    "rewards": ("rewards",),
+    "observations": "observations",
+    "actions": "actions",
+    "next_observations": "next_observations",
+    "terminated": "terminals",
+    "truncated": "timeouts",
+    "rewards": "rewards",
 }
-DONE_KEYS = ("dones", "done", "terminal")
+FLAGS = "terminated", "truncated", "done"
+
+
+def field_of(key: str) -> str | None:
+    """Flags may have any name that a table's may, since an ending left unread would be lost."""
+    role = role_of(key)
+    return role[0] if role and (role[0] in FLAGS or key in KEYS.values()) else None
 
 
 def from_named_arrays(
@@ -25,11 +32,14 @@ def from_named_arrays(
 ) -> Transitions:
     if missing := [key for key in ("observations", "actions") if key not in keys]:
         raise InputError(f"it lacks {missing}; its keys are {sorted(keys)}")
-    found = {name: [key for key in names if key in keys] for name, names in KEYS.items()}
-    if not found["terminated"]:
-        found["done"] = [key for key in DONE_KEYS if key in keys]
-    columns = {name: read(names[0]) for name, names in found.items() if names}
-    for name, names in found.items():
-        if any(not np.array_equal(columns[name], read(other)) for other in names[1:]):
+    columns: dict[str, np.ndarray] = {}
+    for key in sorted(keys):
+        if (field := field_of(key)) is None:
+            continue
+        values = read(key)
+        if columns.setdefault(field, values) is not values and not np.array_equal(
+            columns[field], values
+        ):
+            names = sorted(other for other in keys if field_of(other) == field)
             raise InputError(f"{names} name the same thing, and they disagree")
     return from_rows(columns, time_limit)

@@ -30,18 +30,21 @@ def from_rows(
     for name in {"observations", "next_observations"} & set(columns):
         columns[name] = freeze(as_rows(name, columns[name]))
     count = len(columns["observations"])
-    if "done" in columns and "truncated" not in columns:
+    if "done" in columns and not {"terminated", "truncated"} & set(columns):
         raise InputError(
             "dones do not say whether an episode terminated or ran out of time. Save those as "
             "terminals and timeouts"
         )
-    terminated = as_flags("terminals", columns.get("terminated", columns.get("done")), count)
+    terminated = as_flags("terminals", columns.get("terminated"), count)
     truncated = as_flags("timeouts", columns.get("truncated"), count)
-    require_same_length(
-        observations=columns["observations"], terminals=terminated, timeouts=truncated
-    )
-    if columns.pop("done", None) is not None:
-        terminated &= ~truncated
+    flags = {"terminals": terminated, "timeouts": truncated}
+    if "done" in columns:
+        flags["dones"] = as_flags("dones", columns.pop("done"), count)
+    require_same_length(observations=columns["observations"], **flags)
+    if "dones" in flags:
+        last = flags["dones"] if last is None else last | flags["dones"]
+        if "terminated" not in columns:
+            terminated = flags["dones"] & ~truncated
     if last is not None:
         truncated |= last & ~terminated
     elif count and not {"truncated", "next_observations"} & set(columns):

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from qvirl.errors import InputError
-from qvirl.files.d4rl import KEYS, from_named_arrays
+from qvirl.files.d4rl import field_of, from_named_arrays
 from qvirl.files.options import Options
 from qvirl.transitions import Transitions
 
@@ -21,6 +21,5 @@ def read_hdf5(path: Path, options: Options) -> Transitions:
     log.info("Layout: D4RL's HDF5")
     with h5py.File(path, "r") as file:
         arrays = {key: node for key, node in file.items() if isinstance(node, h5py.Dataset)}
-        wanted = {key for names in KEYS.values() for key in names} & set(arrays)
-        options.require_room(sum(arrays[key].nbytes for key in wanted))
+        options.require_room(sum(arrays[key].nbytes for key in filter(field_of, arrays)))
         return from_named_arrays(lambda key: arrays[key][()], arrays, options.time_limit)

@@ -9,7 +9,7 @@ import numpy as np
 
 from qvirl.arrays import as_column, as_rows
 from qvirl.errors import InputError
-from qvirl.files.d4rl import KEYS, from_named_arrays
+from qvirl.files.d4rl import KEYS, field_of, from_named_arrays
 from qvirl.files.endings import from_rows, out_of_time
 from qvirl.files.options import Options
 from qvirl.files.pickles import refuse_pickle
@@ -23,7 +23,7 @@ Read = Callable[[str], np.ndarray]
 
 
 def save_transitions(transitions: Transitions, path: str | Path) -> None:
-    columns = {KEYS[name][0]: array for name, array in vars(transitions).items()}
+    columns = {KEYS[name]: array for name, array in vars(transitions).items()}
     with Path(path).open("wb") as file:
         present = {key: array for key, array in columns.items() if array is not None}
         np.savez_compressed(file, format_version=FORMAT_VERSION, **present)
@@ -41,8 +41,8 @@ def read_npz(path: Path, options: Options) -> Transitions:
         raise InputError("it is a spreadsheet. Save the table as CSV")
     with np.load(path, allow_pickle=False) as archive:
         keys = {name.removesuffix(".npy") for name in sizes if name.endswith(".npy")}
-        wanted = {"obs", "acts", "rews", *(key for names in KEYS.values() for key in names)}
-        options.require_room(sum(sizes[f"{key}.npy"] for key in keys & wanted))
+        wanted = (key for key in keys if field_of(key) or key in ("obs", "acts", "rews"))
+        options.require_room(sum(sizes[f"{key}.npy"] for key in wanted))
 
         def read(key: str) -> np.ndarray:
             try:

@@ -16,9 +16,14 @@ Columns = dict[str, np.ndarray]
 
 
 def from_table_rows(columns: Columns, time_limit: int | None) -> Transitions:
-    """Blank cells are NaN. Beside the fields there are `line`, and perhaps `episode` and `step`."""
+    """Blank cells are NaN. Beside the fields there are `line`, and perhaps `episode` and `step`.
+
+    `part` counts the headers above a row: files that were joined may use the same episode names.
+    """
     _require_filled(columns, "observations", "step")
     last = None
+    if columns["part"][-1] > columns["part"][0] and not {"episode", "step"} & set(columns):
+        columns = columns | {"episode": np.full((len(columns["line"]), 1), "whole", object)}
     if {"episode", "step"} & set(columns):
         order, last = _arrange(columns)
         columns = {name: column[order] for name, column in columns.items()}
@@ -31,7 +36,7 @@ def from_table_rows(columns: Columns, time_limit: int | None) -> Transitions:
     if "rewards" in columns and np.isnan(columns["rewards"]).all():
         del columns["rewards"]
     _require_filled(columns, "rewards")
-    fields = {k: v for k, v in columns.items() if k not in ("line", "episode", "step")}
+    fields = {k: v for k, v in columns.items() if k not in ("line", "part", "episode", "step")}
     return from_rows(fields, time_limit, last)
 
 
@@ -43,7 +48,7 @@ def _arrange(columns: Columns) -> tuple[Int[np.ndarray, " n"], Bool[np.ndarray, 
         names = columns["episode"][:, 0]
         if (blank := names == "").any():
             raise InputError(f"line {lines[blank.argmax()]} names no episode")
-        episodes = pd.factorize(names)[0]
+        episodes = pd.factorize(pd.factorize(names)[0] + len(lines) * columns["part"])[0]
     else:
         assert steps is not None
         episodes = np.cumsum(np.diff(steps, prepend=np.inf) <= 0)

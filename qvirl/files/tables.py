@@ -57,7 +57,7 @@ def _find_header(file: TextIO) -> Header:
 
 
 def _read_columns(file: TextIO, header: Header) -> dict[str, np.ndarray]:
-    """Each field's matrix, with each row's `line`. Chunks keep text from filling the memory."""
+    """Each field's matrix, and each row's `line` and `part`. Chunks bound the text in memory."""
     fields, reader = assign_columns(header.names), CellReader(header.separator)
     width = len(header.names)
     chunks = pd.read_csv(
@@ -79,10 +79,11 @@ def _read_columns(file: TextIO, header: Header) -> dict[str, np.ndarray]:
         with np.errstate(over="ignore"):
             return values if field == "step" else values.astype(np.float32)
 
-    parts = []
+    parts, seams = [], []
     with chunks:
         for chunk in chunks:
-            rows = _data_rows(chunk, header, fields["observations"][0])
+            rows, repeats = _data_rows(chunk, header, fields["observations"][0])
+            seams += repeats
             part = {"line": rows.index.to_numpy()}
             for field, columns in fields.items():
                 cells = (rows[column].rename(header.names[column]) for column in columns)
@@ -91,11 +92,12 @@ def _read_columns(file: TextIO, header: Header) -> dict[str, np.ndarray]:
     reader.require_one_decimal_mark()
     if not any(len(part["line"]) for part in parts):
         raise InputError("it has no rows below its header")
-    return {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
+    whole = {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
+    return whole | {"part": np.searchsorted(seams, whole["line"])}
 
 
-def _data_rows(chunk: pd.DataFrame, header: Header, first: int) -> pd.DataFrame:
-    """Indexed by line, less blank rows and repeats of the header."""
+def _data_rows(chunk: pd.DataFrame, header: Header, first: int) -> tuple[pd.DataFrame, list[int]]:
+    """Indexed by line and without blank rows, and the lines that repeat the header."""
     too_long = f"has more cells than the header's {len(header.names)}"
     if not isinstance(chunk.index, pd.RangeIndex):
         raise InputError(f"line {header.line + 1} {too_long}. Does it have decimal commas?")
@@ -103,8 +105,8 @@ def _data_rows(chunk: pd.DataFrame, header: Header, first: int) -> pd.DataFrame:
     if (extra := as_text(chunk[len(header.names)]) != "").any():
         raise InputError(f"line {extra.idxmax()} {too_long}. Does it have decimal commas?")
     if chunk[first].dtype.kind in "iuf":
-        return chunk
+        return chunk, []
     leading = as_text(chunk[first])
     blank = chunk[leading == ""].apply(as_text).eq("").all(axis=1)
-    repeated = leading == header.names[first].strip()
-    return chunk.drop(blank.index[blank].union(leading.index[repeated]))
+    repeats = leading.index[leading == header.names[first].strip()]
+    return chunk.drop(blank.index[blank].union(repeats)), list(repeats)

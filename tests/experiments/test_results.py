@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from experiments.data.demonstrations import ROLLED_OUT_TRAJECTORIES
 from experiments.evaluation.calibration import LEVELS, calibration_table, mass_table
 from experiments.results.intervals import (
     interquartile_mean,
@@ -96,6 +97,12 @@ def test_a_repeated_job_counts_once_and_a_failure_is_counted(tmp_path):
     for words in "seeds 0 to 2", "bc on A-v0, 1 traj.: 2 of 3", "qvirl on A-v0, 1 traj.: 0 of 1":
         assert words.lower() in note.lower()
     assert describe_seeds([5, 0, 1, 2, 3, 9, 10]) == "seeds 0 to 3, 5, 9, 10"
+
+
+def test_the_default_size_and_the_same_size_by_hand_are_one_job(tmp_path):
+    for size in None, 10:
+        write_run(tmp_path, "bc", 0, 1.0, size=size)
+    assert results_of(tmp_path).rows["size"].tolist() == [f"{ROLLED_OUT_TRAJECTORIES} traj."]
 
 
 def test_an_export_holds_all_that_reports_read(qvirl_command, tmp_path):

@@ -50,9 +50,8 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     assert qvirl_command("fit", "+study=tuning", "env=hopper", f"hydra.sweep.dir={tmp_path}") == 0
     methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
     trials = {(job.method.name, repr(job.method)) for job in jobs}
-    assert Counter(name for name, _ in trials) == dict.fromkeys(
-        methods - {"valuewalk", *(m for m in methods if "mixture" in m)}, 4
-    )
+    tuned = {name for name in methods - {"valuewalk"} if "mixture" not in name}
+    assert Counter(name for name, _ in trials) == dict.fromkeys(tuned, 4)
     assert {job.seed for job in jobs} == {100}
 
 

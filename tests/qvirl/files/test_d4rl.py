@@ -31,7 +31,7 @@ def test_no_transition_crosses_the_end_of_an_episode(load):
     assert not loaded.terminated.any()
 
 
-@pytest.mark.parametrize("key", ["terminals", "terminated", "terminations"])
+@pytest.mark.parametrize("key", ["terminals", "terminated", "terminations", "is_terminal"])
 def test_a_terminal_step_is_kept_without_its_successor(load, key):
     loaded = load(**TWO_EPISODES | {key: [0, 0, 1, 0, 0, 0], "timeouts": np.zeros(6)})
     assert loaded.actions.ravel().tolist() == [0, 1, 2, 3, 4]
@@ -113,6 +113,7 @@ def test_a_time_limit_is_not_taken_for_a_termination(load):
     ends = TWO_EPISODES["timeouts"]
     np.testing.assert_equal(vars(load(**TWO_EPISODES, dones=ends)), expected)
     np.testing.assert_equal(vars(load(**UNMARKED, terminals=ends, time_limit=3)), expected)
+    np.testing.assert_equal(vars(load(**UNMARKED, terminals=0 * ends, dones=ends)), expected)
     assert load(**TWO_EPISODES, terminals=ends, time_limit=3).terminated.sum() == 2
 
 

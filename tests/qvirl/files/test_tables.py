@@ -111,6 +111,11 @@ def test_a_last_row_without_an_action_is_the_final_observation(load):
     assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([0, 1, 0], [0, 0, 1])
 
 
+def test_no_transition_spans_two_files_that_were_joined(load):
+    steps = load(lines("episode,s,a", "0,0,.5", "0,1,.5", "episode,s,a", "0,100,.5", "0,101,.5"))
+    assert steps.next_observations.ravel().tolist() == [1, 101]
+
+
 def test_no_transition_spans_a_missing_step(load):
     steps = load(lines("episode,step,s,a", *(f"0,{t},{t},0.5" for t in (0, 1, 2, 7, 8))))
     assert (steps.next_observations - steps.observations).ravel().tolist() == [1, 1, 1]

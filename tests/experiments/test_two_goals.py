@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from experiments.studies.rounds import report_rounds
+from experiments.studies.two_goals import _references, score
+from experiments.worlds import two_goals as world
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return world.two_goal_world(0, 20).exact
+
+
+def test_values_solve_the_bellman_equation_and_the_kernel_is_the_priors():
+    (values,) = world.optimal_values(np.array([[1.0, 2.0]]))
+    steps = world.two_goal_world(0, 1).aux
+    here, there = (
+        np.abs(states[:, None] - world.POSITIONS).sum(2).argmin(1)
+        for states in (steps.observations, steps.next_observations)
+    )
+    rewards = world.PRIOR.mean_at(steps.inputs, 2) + world.bumps(steps.observations) @ [1, 2]
+    advantages = rewards + world.GAMMA * values[there] - values[here]
+    assert -0.01 < advantages.max() < 1e-3
+    at_goals = np.column_stack([world.GOALS, [0, 0]])
+    np.testing.assert_allclose(world.PRIOR.covariance(at_goals, at_goals), np.eye(2), atol=1e-3)
+
+
+def test_the_exact_posterior_has_a_peak_for_each_goal(exact):
+    table, worths = exact.reshape(len(world.WORTHS), -1), world.grid()
+    np.testing.assert_allclose(table, table.T, atol=1e-4)
+    assert exact @ worths.max(1) == pytest.approx(world.TRUE_WORTH, abs=0.4)
+    assert exact[np.ptp(worths, axis=1) < 0.5].sum() < 0.05
+
+
+def test_no_gaussian_can_match_it(exact):
+    scores = {k: score(v, exact) for k, v in _references(exact, np.random.default_rng(0)).items()}
+    assert scores["exact"]["sliced_w1"] < 0.06
+    assert scores["exact"]["plausible_share"] == pytest.approx(0.95, abs=0.015)
+    assert scores["best_elbo_gaussian"]["lesser_goal_share"] < 0.05
+    assert scores["best_elbo_gaussian"]["plausible_share"] > 0.85
+    assert scores["matched_gaussian"]["plausible_share"] < 0.5
+    shifted = score(_references(exact, np.random.default_rng(0))["exact"] + [1, 0], exact)
+    assert shifted["sliced_w1"] == pytest.approx(2 / np.pi, abs=0.05)
+
+
+def test_a_strategys_lead_leaves_out_the_start():
+    rounds = {"random": [9, 1, 3], "regret": [9, 2, 6]}
+    report = report_rounds({name: [{"score": x} for x in each] for name, each in rounds.items()})
+    assert report.metrics == {
+        **{"random/score": 3, "random/mean_score": 2},
+        **{"regret/score": 6, "regret/mean_score": 4, "regret/score_lead": 2},
+    }
+    assert report.tables["rounds"].iloc[-1].tolist() == ["regret", 2, "score", 6]
