@@ -6,8 +6,13 @@ hydra:
   mode: MULTIRUN
   sweeper:
     parts:
-      practice: [apprentice=practice, "env=halfcheetah,hopper,walker2d,ant,humanoid", "seed=0,1,2"]
+      halfcheetah: [apprentice=practice, "seed=0,1,2"]
+      short:
+        - apprentice=practice
+        - &short apprentice.agent.steps=100000
+        - env=halfcheetah,hopper,walker2d,ant,humanoid
+        - seed=0,1,2
       cloning: [method=bc, "env=halfcheetah,hopper,walker2d,ant,humanoid", "seed=0,1,2"]
-      scores: [apprentice=practice, "apprentice.reward.score=distance,mean,sd", "seed=0,1,2"]
-      no_fit: [apprentice=practice, apprentice.reward.from_posterior=false, "seed=0,1,2"]
-      no_refit: [apprentice=practice, apprentice.reward.refit_every=null, "seed=0,1,2"]
+      scores: [apprentice=practice, *short, "apprentice.reward.score=distance,mean,sd", "seed=0,1,2"]
+      no_fit: [apprentice=practice, *short, apprentice.reward.from_posterior=false, "seed=0,1,2"]
+      no_refit: [apprentice=practice, *short, apprentice.reward.refit_every=null, "seed=0,1,2"]

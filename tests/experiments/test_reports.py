@@ -1,11 +1,13 @@
 """`qvirl figures` and `qvirl review`."""
 
+import base64
 import re
 import shlex
 import shutil
 import subprocess
 from html.parser import HTMLParser
 
+import imageio.v2 as imageio
 import pandas as pd
 import pytest
 
@@ -16,6 +18,7 @@ from experiments.results.records import load_records
 from experiments.results.table import Results
 from experiments.review.findings import findings
 from tests.experiments.fake_runs import write_run
+from tests.small import QVIRL, TASK
 
 ODD = "=1+1 <script>alert(1)</script> 5% & $a_b$ #{~^\\input [é中"
 SCORES = {"qvirl": [0.9, 1.0, 0.95], "bc": [0.1, 0.3, 0.2], ODD: [0.5, None, 1.3]}
@@ -142,3 +145,29 @@ def test_a_page_on_failures_alone(qvirl_command, tmp_path):
     write_run(tmp_path, "bc", 0, None)
     assert qvirl_command("review", tmp_path, "--out", tmp_path / "page.html") == 0
     assert {"0 of 1 runs finished.", "bc broke"} <= set(Page(tmp_path / "page.html").texts)
+
+
+def test_real_runs_give_a_video_and_the_distance_between_the_engines(qvirl_command, tmp_path):
+    common = [option for option in QVIRL if "elbo" not in option and option not in TASK]
+    common += "env=pendulum", "demos.trajectories=1", "wandb.mode=disabled"
+    for name, *options in (
+        ("qvirl",),
+        ("valuewalk", "method.nuts.draws=50", "method.nuts.ess=1", "method.nuts.r_hat=9"),
+    ):
+        assert (
+            qvirl_command(
+                "fit", f"method={name}", *common, *options, f"hydra.run.dir={tmp_path / name}"
+            )
+            == 0
+        )
+    assert qvirl_command("review", tmp_path, "--out", tmp_path / "page.html") == 0
+    page = Page(tmp_path / "page.html")
+    (line,) = (text for text in page.texts if "mean reward is" in text)
+    assert float(re.search(r"is (\S+) .*sd from ValueWalk's", line)[1]) < 1
+    assert "Worst R-hat" in page.texts
+    (video,) = (link for link in page.links if link.startswith("data:video/mp4"))
+    (tmp_path / "video.mp4").write_bytes(base64.b64decode(video.partition(",")[2]))
+    with imageio.get_reader(tmp_path / "video.mp4") as film:
+        first, later = film.get_data(0), film.get_data(20)
+    assert first.shape[1] > 1.9 * first.shape[0]
+    assert (first != later).any()

@@ -1,0 +1,124 @@
+"""Every command that the README and the manual give is run, with its jobs made tiny.
+
+The first job of each command runs. The others are built, which checks their settings.
+"""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from omegaconf import DictConfig
+
+from experiments.runs import lifecycle
+from experiments.runs.identity import settings_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+CEILINGS = {
+    **dict.fromkeys(["steps", "peer_steps", "evaluation_size", "transitions"], 20),
+    **dict.fromkeys(["width", "actor_width", "critic_width", "batch_size", "landmarks"], 8),
+    **dict.fromkeys(["episodes", "evaluation_episodes", "mixed_episodes", "folds", "chains"], 2),
+    **dict.fromkeys(["trajectories", "held_out_trajectories", "rounds", "queries"], 2),
+    **{"random_steps": 10, "steps_per_round": 10, "size": 3, "warmup": 30, "draws": 20, "ess": 1},
+}
+FIXED = {"hidden": [8], "decays": [0.1], "constraints": [0.3], "r_hat": 99.0, "mode": "disabled"}
+TINY_FIT = "method.model.steps=20 method.model.cloning.steps=20 method.features.hidden=[8]"
+SMALLER = {
+    "benchmark (qvirl|valuewalk)": f"--tasks pendulum --sizes 50 --set {TINY_FIT} "
+    "auxiliary.transitions=50 method.features.landmarks=2",
+    "benchmark valuewalk": "method.nuts.draws=20 method.nuts.ess=1 method.nuts.r_hat=99",
+    "benchmark off_policy": "--steps 50 --repeats 1",
+    "benchmark a3c": "--steps 1000 --repeats 1",
+    "worlds": "--count 1 --features quadratic",
+    "review$": "--set launcher=sequential",
+}
+# Commands that name their arguments are given these.
+ARGUMENTS = {
+    "export RUNS --out FILE": "export runs/MY_FIT --out mine.jsonl",
+    "FILE": "hopper.npz",
+    r"\b(\w*RUNS?|REFERENCE)\b": "runs/MY_FIT",
+    r" launcher=\w+| hydra\.launcher\.\S+": "",  # The launchers have tests of their own.
+}
+
+
+def commands_in(page):
+    text = page.read_text("utf-8")
+    lines = "\n".join(re.findall(r"```bash\n(.*?)```", text, re.S)).splitlines()
+    lines += [each for each in re.findall(r"`([^`\n]+)`", text) if each.count(" ") > 1]
+    found = (re.fullmatch(r"(?:uv run (?:--\S+ (?:\w+ )??)*)?qvirl (.*)", line) for line in lines)
+    return [match[1] for match in found if match and not re.search(r"\[[A-Z]|NAME|KEY", match[1])]
+
+
+def shrunk(node):
+    if not isinstance(node, dict):
+        return node
+    small = {name: FIXED.get(name, shrunk(value)) for name, value in node.items()}
+    for name in CEILINGS.keys() & node.keys():
+        small[name] = node[name] and min(node[name], CEILINGS[name])
+    if "kwargs" in node:
+        small["kwargs"] = node["kwargs"] | {"max_episode_steps": 30}
+    return small
+
+
+@pytest.fixture(scope="module")
+def workspace(qvirl_command, tmp_path_factory):
+    """A folder with the files that the manual speaks of, and a way to run commands in it."""
+    folder, rng, execute = (
+        tmp_path_factory.mktemp("manual"),
+        np.random.default_rng(0),
+        lifecycle.execute,
+    )
+    states, actions, ends = (
+        rng.normal(size=(100, 11)),
+        rng.uniform(-1, 1, (100, 3)),
+        np.arange(100) % 20 == 19,
+    )
+    np.savez(folder / "hopper.npz", observations=states, actions=actions, timeouts=ends)
+    table = {"episode": np.arange(100) // 20, "state": states[:, 0], "action": actions[:, 0]}
+    pd.DataFrame(table).to_csv(folder / "robot.csv", index=False)
+    (folder / "mine/study").mkdir(parents=True)
+    (study,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sweeps.md").read_text("utf-8"), re.S)
+    (folder / "mine/study/noise.yaml").write_text(study)
+    (folder / "docs").symlink_to(ROOT / "docs")
+    jobs, done = [], set()
+
+    def tiny(order):
+        lifecycle.build(settings_of(DictConfig(order.config)))
+        jobs.append(order)
+        return execute(replace(order, config=shrunk(order.config))) if len(jobs) == 1 else None
+
+    def run(command):
+        for pattern, argument in ARGUMENTS.items():
+            command = re.sub(pattern, argument, command)
+        command += "".join(
+            f" {more}" for start, more in SMALLER.items() if re.match(start, command)
+        )
+        if command not in done:
+            jobs.clear()
+            assert qvirl_command(*shlex.split(command)) in (0, None), command
+            done.add(command)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(lifecycle, "execute", tiny)
+        patch.setattr("baselines.practice.apprentice.FIRST_TRIES", 50)
+        run("fit env=pendulum hydra.run.dir=runs/MY_FIT")
+        yield run
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_pages_commands_run(workspace, page):
+    for command in commands_in(page):
+        workspace(command)
+
+
+def test_no_command_is_overlooked():
+    for page in PAGES:
+        blocks = "".join(re.findall(r"```bash\n(.*?)```", page.read_text("utf-8"), re.S))
+        for line in blocks.splitlines():
+            assert line == "uv run pytest" or any(map(line.endswith, commands_in(page))), line
