@@ -33,7 +33,7 @@ def from_named_arrays(
     if missing := [key for key in ("observations", "actions") if key not in keys]:
         raise InputError(f"it lacks {missing}; its keys are {sorted(keys)}")
     columns: dict[str, np.ndarray] = {}
-    for key in sorted(keys):
+    for key in sorted(keys, key=lambda key: (key != "observations", key)):
         if (field := field_of(key)) is None:
             continue
         values = read(key)

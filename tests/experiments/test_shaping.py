@@ -23,7 +23,7 @@ def probes():
 
 
 def potential(states):
-    return 20 * states[:, 0] + 3 * states[:, 2]
+    return 60 * states[:, 0] + 20 * states[:, 2]
 
 
 def test_probes_hold_the_true_reward_of_each_action_in_each_state(probes):

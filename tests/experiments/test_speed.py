@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from experiments.environment import configure_jax
@@ -104,3 +105,32 @@ def test_the_agents_benchmark_reports_a_rate_for_each(qvirl_command, capsys):
     assert qvirl_command("benchmark", "off_policy", "--steps", 50, "--repeats", 1) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[-2:]]
     assert [(row[0], float(row[1]) > 0) for row in rows] == [("ddpg", True), ("sac", True)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("episodes", [100, 1000])
+def test_a_million_transitions_load_and_fit_within_4_gb(tmp_path, episodes):
+    rng, rows = np.random.default_rng(0), 1000 * (episodes + 5)
+    states, mixing = rng.normal(size=(rows, 17)), rng.normal(0, 0.2, (17, 6))
+    actions = (np.sin(states @ mixing) + rng.normal(0, 0.1, (rows, 6))).clip(-1, 1)
+    successors = np.roll(states, -1, axis=0)
+    ends = np.arange(rows) % 1000 == 999
+    np.savez(
+        tmp_path / "many.npz",
+        observations=states,
+        actions=actions,
+        next_observations=successors,
+        timeouts=ends,
+    )
+    report = (
+        "from experiments.benchmarks.clocks import *; print(time.process_time(), peak_megabytes())"
+    )
+    done = in_a_new_process(
+        *("fit", "env=none", f"demos.path={tmp_path}/many.npz", f"demos.trajectories={episodes}"),
+        f"hydra.run.dir={tmp_path}/run",
+        then=report,
+    )
+    assert done.returncode == 0, done.stderr
+    seconds, megabytes = map(float, done.stdout.split())
+    print(f"{1000 * episodes} transitions: {seconds:.0f} CPU seconds, {megabytes:.0f} MB")
+    assert megabytes < 4000

@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 from experiments.runs import lifecycle
 from experiments.runs.identity import settings_of
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 CEILINGS = {
