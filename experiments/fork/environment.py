@@ -25,14 +25,15 @@ class ForkEnv(MujocoEnv):
         self.symmetry = symmetry
         space = gym.spaces.Box(-np.inf, np.inf, (2,), np.float64)
         path = str(Path(__file__).with_name("fork.xml"))
-        super().__init__(path, SUBSTEPS, space, **{"camera_name": "above"} | options)
+        options.setdefault("camera_name", "above")
+        super().__init__(path, SUBSTEPS, space, **options)
 
     def reset_model(self) -> Float[np.ndarray, " 2"]:
         offset = rules.START_SPREAD * self.np_random.uniform(-1, 1, 2)
         self.set_state(rules.START + offset, np.zeros(2))
         return self.data.qpos.copy()
 
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, np.float64, bool, bool, dict[str, Any]]:
         before, collided = self.data.qpos.copy(), False
         self.data.ctrl[:] = action = np.clip(action, -1, 1)
         for _ in range(SUBSTEPS):
@@ -41,4 +42,4 @@ class ForkEnv(MujocoEnv):
                 break
         after = self.data.qpos.copy()
         reward, terminated = rules.outcome(before, action, after, collided, self.symmetry)
-        return after, float(reward), bool(terminated), False, {}
+        return after, np.float64(reward), bool(terminated), False, {}

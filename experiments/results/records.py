@@ -78,7 +78,7 @@ def _read_export(path: Path) -> list[Record]:
 def _read_folder(folder: RunFolder) -> Record:
     result = folder.read_result()
     settings = pd.json_normalize([settings_of(folder.read_config())]).astype(object).iloc[0]
-    record = result | {
+    record: Record = result | {
         "folder": str(folder.path),
         "settings": {str(name): str(value) for name, value in settings.drop("seed").items()},
     }

@@ -67,7 +67,9 @@ class _Probing(gym.Wrapper):
     def step(self, action: Any) -> tuple[Any, ...]:
         expected = self._try(action)
         outcome = self.env.step(action)
-        self.faithful &= expected is not None and all(map(np.allclose, expected[:2], outcome[:2]))
+        self.faithful &= expected is not None and np.allclose(
+            np.append(*expected[:2]), np.append(outcome[0], float(outcome[1]))
+        )
         self._try_all(outcome[0], ended=outcome[2])
         return outcome
 
@@ -92,7 +94,5 @@ class _Probing(gym.Wrapper):
             successor, reward, terminated, *_ = twin.step(action)
         except Exception:  # A task may hold anything, and need not bear copying.
             return None
-        flat = gym.spaces.flatten(real.observation_space, successor)
-        return (
-            (flat, reward, terminated) if np.shape(flat) == self.observation_space.shape else None
-        )
+        flat = np.asarray(gym.spaces.flatten(real.observation_space, successor))
+        return (flat, reward, terminated) if flat.shape == self.observation_space.shape else None

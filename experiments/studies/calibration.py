@@ -1,6 +1,5 @@
 """Every engine on one model of one world, against the truth and against ValueWalk."""
 
-import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -15,17 +14,16 @@ from experiments.evaluation.protocol import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
+from experiments.studies.several import fit_each
 from experiments.worlds.kinds import WorldKind
 from experiments.worlds.scoring import calibration_curves, score
-from qvirl import DivergenceError, Elbo, MixingError, ModelSettings, Nuts
+from qvirl import Elbo, ModelSettings, Nuts
 from qvirl.engines.elbo import fit_gaussian
 from qvirl.engines.valuewalk import sample_weights
 from qvirl.fit import prepare_model
 from qvirl.forms import Form
 from qvirl.posterior.assemble import assemble_posterior
-from qvirl.storage import load_model, save_model
-
-log = logging.getLogger(__name__)
+from qvirl.storage import load_model
 
 
 @dataclass(frozen=True)
@@ -45,17 +43,7 @@ class WorldJob:
         """An engine's time leaves out the shared model's. The kernel method needs no such model."""
         start = time.process_time()
         fits = self._fits(run)
-        costs = {"model/cpu_seconds": time.process_time() - start}
-        for name, fit in fits.items():
-            start = time.process_time()
-            try:
-                save_model(fit(), run.folder.model / name)
-                costs[f"{name}/finished"] = 1
-            except (MixingError, DivergenceError) as error:
-                log.warning("%s failed: %s", name, error)
-                costs[f"{name}/finished"] = 0
-            costs[f"{name}/cpu_seconds"] = time.process_time() - start
-        return costs
+        return {"model/cpu_seconds": time.process_time() - start} | fit_each(fits, run.folder)
 
     def evaluate(self, folder: RunFolder) -> Report:
         world = self.env.generate(self.seed)

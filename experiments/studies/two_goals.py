@@ -1,9 +1,8 @@
 """Methods against a posterior that is known to have two peaks."""
 
-import logging
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import jax
@@ -12,17 +11,16 @@ import pandas as pd
 from jaxtyping import Float
 from scipy import interpolate, optimize, stats
 
-from baselines.contract import Method, Task
+from baselines.contract import Method, Policy, Task
 from experiments.evaluation.protocol import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
+from experiments.studies.several import fit_each
 from experiments.worlds import two_goals as world
 from experiments.worlds.two_goals import Worths
-from qvirl import DivergenceError, InputError, MixingError
-from qvirl.storage import load_model, save_model
-
-log = logging.getLogger(__name__)
+from qvirl import InputError
+from qvirl.storage import load_model
 
 DRAWS, SHOWN_DRAWS, DIRECTIONS = 4000, 300, 36
 
@@ -37,7 +35,7 @@ class TwoGoalJob:
     methods: Mapping[str, Method]
 
     def train(self, run: Run) -> dict[str, float]:
-        truth, costs = world.two_goal_world(self.seed, self.env["episodes"]), {}
+        truth = world.two_goal_world(self.seed, self.env["episodes"])
         task = Task(
             truth.demos,
             (-1, 1),
@@ -48,17 +46,14 @@ class TwoGoalJob:
             lambda _: None,
         )
         known = {"beta": world.BETA, "gamma": world.GAMMA, "prior": world.PRIOR}
-        for name, method in self.methods.items():
-            told = replace(method, **{k: v for k, v in known.items() if hasattr(method, k)})  # type: ignore[type-var]
-            start = time.process_time()
-            try:
-                save_model(told.fit(task), run.folder.model / name)
-                costs[f"{name}/finished"] = 1.0
-            except (MixingError, DivergenceError) as error:
-                log.warning("%s failed: %s", name, error)
-                costs[f"{name}/finished"] = 0.0
-            costs[f"{name}/cpu_seconds"] = time.process_time() - start
-        return costs
+
+        def fit(method: Any) -> Policy:
+            told = {name: value for name, value in known.items() if hasattr(method, name)}
+            return replace(method, **told).fit(task)
+
+        return fit_each(
+            {name: partial(fit, each) for name, each in self.methods.items()}, run.folder
+        )
 
     def evaluate(self, folder: RunFolder) -> Report:
         exact = world.two_goal_world(self.seed, self.env["episodes"]).exact

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Scalar
 from scipy import special
 
+from qvirl.arrays import to_device
 from qvirl.compilation import compiled
 from qvirl.errors import require_level
 from qvirl.model.mixture import MixtureQ
@@ -31,7 +32,7 @@ class ActionMixture:
     def boltzmann(cls, qs: MixtureQ, beta: float, units: Units) -> Self:
         """For Q-functions stacked along a leading axis."""
         log_weights, locations, curvatures = (
-            np.asarray(part, float).swapaxes(0, 1) for part in _parts(qs, np.float32(beta))
+            np.asarray(part, float).swapaxes(0, 1) for part in _parts(qs, to_device(beta))
         )
         censored = isinstance(qs.components, SaturatingQ)
         pairs = zip(locations, np.linalg.inv(beta * curvatures), strict=True)

@@ -38,7 +38,7 @@ class Gridworld:
 
     @property
     def terminal(self) -> Bool[np.ndarray, " states"]:
-        return ~self.transition.any(axis=(1, 2))
+        return self.transition.sum(axis=(1, 2)) == 0
 
     def demonstrate(self, starts: Iterable[int], length: int, rng: np.random.Generator) -> Self:
         """The same world, with one more episode from each of the starts."""

@@ -8,6 +8,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +35,7 @@ SMALLER = {
     "benchmark valuewalk": "method.nuts.draws=20 method.nuts.ess=1 method.nuts.r_hat=99",
     "benchmark off_policy": "--steps 50 --repeats 1",
     "benchmark a3c": "--steps 1000 --repeats 1",
+    r".* -m .*study=": "seed=0",
     "worlds": "--count 1 --features quadratic",
     "review$": "--set launcher=sequential",
 }
@@ -107,8 +109,14 @@ def workspace(qvirl_command, tmp_path_factory):
         patch.chdir(folder)
         patch.setattr(lifecycle, "execute", tiny)
         patch.setattr("baselines.practice.apprentice.FIRST_TRIES", 50)
-        run("fit env=pendulum hydra.run.dir=runs/MY_FIT")
-        yield run
+        # For jobs this small, optimising the code takes far longer than running it.
+        jax.config.update("jax_disable_most_optimizations", True)
+        try:
+            run("fit env=pendulum hydra.run.dir=runs/MY_FIT")
+            yield run
+        finally:
+            jax.config.update("jax_disable_most_optimizations", False)
+            jax.clear_caches()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
