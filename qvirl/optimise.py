@@ -19,6 +19,7 @@ Parameters = TypeVar("Parameters")
 CHUNK = 100
 # A loss this many times its starting size will not come back, though it may stay finite.
 EXPLOSION = 1e4
+HUGE_SHARE = 0.25
 
 ADAM = optax.scale_by_adam()
 
@@ -55,7 +56,9 @@ def minimise(
         losses = np.asarray(device_losses)
         if start == 0:
             first = losses[0]
-        exploded = ~np.isfinite(losses) | (losses > EXPLOSION * (abs(first) + 1))
+        huge = losses > EXPLOSION * (abs(first) + 1)
+        # One batch with an outlier in it is no divergence.
+        exploded = ~np.isfinite(losses) | (huge & (huge.mean() > HUGE_SHARE))
         if exploded.any():
             step = int(exploded.argmax())
             raise DivergenceError(

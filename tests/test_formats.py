@@ -9,13 +9,20 @@ import pytest
 import qvirl
 from baselines.agents.contract import Training
 from baselines.agents.snapshots import Snapshots
+from experiments.figures.catalogue import all_charts
+from experiments.results.records import load_records
+from experiments.results.table import Results
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
 from qvirl.storage import load_model
 
-VERSIONS = sorted((Path(__file__).parent / "formats").iterdir())
-ADDED_LATER = {"occupancy_distance"}
+FORMATS = Path(__file__).parent / "formats"
+VERSIONS = sorted(FORMATS.glob("version_*"))
+ADDED_LATER = {
+    *("occupancy_distance", "two_peak_evidence", "reward_coverage", "reward_epic", "clone_epic"),
+    *("reward_unshaped_distance", "clone_unshaped_distance"),
+}
 WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 
 
@@ -42,9 +49,16 @@ def test_saved_transitions_and_rewards_are_unchanged(path):
 
 
 def test_a_saved_training_snapshot_resumes():
-    folder = RunFolder(Path(__file__).parent / "formats/version_3_naf")
+    folder = RunFolder(FORMATS / "version_3_naf")
     job = build(settings_of(folder.read_config()))
     (origin,) = folder.checkpoint.glob("training-*")
     training = Training(job.env.make, job.seed, snapshots=Snapshots(origin))
     resumed, states = job.agent.train(training).actor, np.eye(3)
     np.testing.assert_allclose(resumed.act(states), load_model(folder.model).act(states), atol=1e-5)
+
+
+def test_saved_runs_and_exports_can_be_reported_on():
+    folders, exports = (load_records([path]) for path in (FORMATS, FORMATS / "export_1.jsonl"))
+    assert len(folders) == len(VERSIONS)
+    assert exports[0] | {"folder": None} in [record | {"folder": None} for record in folders]
+    assert {chart.name for chart in all_charts(Results.of(folders))} >= {"return", "likelihood"}

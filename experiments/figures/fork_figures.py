@@ -15,13 +15,13 @@ LOWEST_ADVANTAGE = -0.5
 
 
 def fork_q(table: pd.DataFrame) -> Figure:
-    figure = Figure((TEXT_WIDTH, 2.7), layout="constrained")
+    figure = Figure((TEXT_WIDTH, 2.7), layout="compressed")
     panels = figure.subplots(1, 2, sharey=True)
     for panel, name in zip(panels, ("true", "fitted"), strict=True):
         image = _heat_map(panel, table, name, vmin=LOWEST_ADVANTAGE, vmax=0)
         panel.set(title=f"The {name} Q at the fork", xlabel="Forward action")
     panels[0].set_ylabel("Sideways action")
-    figure.colorbar(image, ax=panels, label="Q less its maximum, in true units", extend="min")
+    figure.colorbar(image, ax=panels, label="Q less its maximum", extend="min")
     return figure
 
 
@@ -38,7 +38,7 @@ def fork_rollouts(table: pd.DataFrame) -> Figure:
 
 
 def fork_reward(table: pd.DataFrame) -> Figure:
-    figure = Figure((TEXT_WIDTH, 2.4), layout="constrained")
+    figure = Figure((TEXT_WIDTH, 2.6), layout="compressed")
     titles = {"true": "True reward", "mean": "Posterior mean", "sd": "Posterior sd"}
     for panel, name in zip(figure.subplots(1, 3, sharey=True), titles, strict=True):
         figure.colorbar(_heat_map(panel, table, name), location="bottom")
