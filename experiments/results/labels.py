@@ -47,13 +47,16 @@ def _departures(
     labels, usual = pd.Series("", settings.index, dtype=object), []
     for _, group in settings.groupby(peers):
         for key in _telling_keys(group, methods[group.index]):
-            counts = group[key].value_counts()
-            name = key.removeprefix("method.").removeprefix("env.kwargs.")
-            marks = f"{name}=" + group[key]
-            if counts.iloc[0] > counts.iloc[1] or UNSET in counts:
-                common = UNSET if UNSET in counts else counts.index[0]
-                marks = marks.where(group[key] != common, "")
-                usual += [f"{name}={common}"] * (common != UNSET)
+            values, name = group[key], key.removeprefix("method.").removeprefix("env.kwargs.")
+            marks, counts = f"{name}=" + values, values[values != UNSET].value_counts()
+            # Where a run's label names a branch, its settings there have a majority of their own.
+            branch = _branch_name(key)
+            optional = branch in group and branch != key and UNSET in set(group[branch])
+            named = optional or UNSET not in set(values)
+            if named and len(counts) > 1 and counts.iloc[0] > counts.iloc[1]:
+                marks = marks.where(values != counts.index[0], "")
+                usual.append(f"{name}={counts.index[0]}")
+            marks = marks.where(values != UNSET, "")
             labels[group.index] = _joined(labels[group.index], marks)
     return labels, usual
 
@@ -70,9 +73,13 @@ def _telling_keys(group: pd.DataFrame, methods: pd.Series) -> list[str]:
         set(varying) - set(keys), key=lambda k: (k[-5:] != ".name", "_target_" in k, k)
     )
     for key in optional:
-        if kinds([*keys, key]) > kinds(keys) or ".kwargs." in key:
+        if kinds([*keys, key]) > kinds(keys) or ".kwargs." in key or key == _branch_name(key):
             keys.append(key)
     return keys
+
+
+def _branch_name(key: str) -> str:
+    return f"{key.partition('.')[0]}.name"
 
 
 def _size(settings: dict[str, str]) -> tuple[str, float]:

@@ -88,6 +88,15 @@ def test_a_setting_that_differs_between_methods_or_tasks_is_shown(tmp_path):
     assert "Unless marked, demos.noise=0.1" in results.seed_note(results.rows)
 
 
+def test_a_part_that_only_one_method_has_is_named(tmp_path):
+    write_run(tmp_path, "bc", 0, 1.0, extra={"helper": None})
+    for seed, steps in enumerate([5, 5, 9]):
+        write_run(tmp_path, "qvirl", seed, 1.0, extra={"helper": {"name": "x", "steps": steps}})
+    assert results_of(tmp_path).rows["series"].unique().tolist() == [
+        *("bc", "qvirl helper.name=x", "qvirl helper.name=x helper.steps=9")
+    ]
+
+
 def test_a_repeated_job_counts_once_and_a_failure_is_counted(tmp_path):
     for seed, score in (0, 1.0), (0, 1.1), (0, None), (1, None), (2, 1.0):
         write_run(tmp_path, "bc", seed, score)
