@@ -28,9 +28,15 @@ class JobFailed(QvirlError):
 
 def launch(command: str, arguments: list[str]) -> None:
     typed = shlex.join(["qvirl", command, *arguments])
+    failures: list[QvirlError] = []
 
     def run_job(config: DictConfig) -> None:
-        _run_job(config, typed)
+        try:
+            _run_job(config, typed)
+        except QvirlError as failure:
+            if HydraConfig.get().mode != RunMode.RUN:
+                raise
+            failures.append(failure)  # Hydra would announce it twice more.
 
     register_resolvers()
     # Otherwise Hydra prints every error as a traceback, and exits by itself.
@@ -42,6 +48,8 @@ def launch(command: str, arguments: list[str]) -> None:
         raise QvirlError(str(error)) from error
     finally:
         worker.stop_worker()
+    if failures:
+        raise failures[0]
 
 
 def compose_config(command: str, overrides: list[str]) -> DictConfig:

@@ -104,5 +104,7 @@ def test_data_and_experts_for_other_actions_are_refused():
         CARTPOLE.spaces.require_match(steps, "mine", "CartPole")
     with pytest.raises(qvirl.InputError, match="cannot act in InvertedPendulum-v5"):
         load_expert(
-            "the task", Simulator("InvertedPendulum-v5", {}).spaces, str(SHIPPED / "CartPole-v1/1")
+            "InvertedPendulum-v5",
+            Simulator("InvertedPendulum-v5", {}).spaces,
+            str(SHIPPED / "CartPole-v1/1"),
         )
