@@ -1,5 +1,6 @@
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,12 @@ import conf
 from experiments.evaluation.distances import between
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
+from experiments.studies import queries
 from experiments.studies.gridworlds import normalized_return
+from experiments.studies.rounds import STRATEGIES
 from qvirl import tabular
 from qvirl.posterior.distributions import Prediction
+from tests.small import QVIRL, TASK
 
 
 @pytest.fixture
@@ -109,3 +113,31 @@ def test_distances_by_hand():
         Prediction(np.full(3, 2), np.full(3, 16), None),
     )
     assert between("reward", ours, reference) == {"reward_shift": 0.25, "reward_width": 0.25}
+
+
+def test_each_strategy_hands_over_to_the_expert_for_the_same_number_of_steps(
+    qvirl_command, tmp_path
+):
+    model = [option for option in QVIRL if option.startswith("method.") and "elbo" not in option]
+    sizes = (
+        "demos.transitions=30",
+        "auxiliary.transitions=80",
+        "rounds=1",
+        "queries=2",
+        "query_length=1",
+        "episodes=1",
+    )
+    options = *TASK, *model, "method.elbo.steps=0", *sizes, "wandb.mode=disabled"
+    assert qvirl_command("fit", "job=queries", *options, f"hydra.run.dir={tmp_path}") == 0
+    history = pd.read_json(tmp_path / "history.jsonl", lines=True)
+    assert history[["phase", "steps"]].to_numpy().tolist() == [[name, 32] for name in STRATEGIES]
+    rounds = pd.read_csv(tmp_path / "figures/rounds.csv").query("quantity == 'log_likelihood'")
+    assert rounds.groupby("round")["value"].nunique().tolist() == [1, 3]
+
+
+def test_regret_is_at_risk_just_before_the_apprentice_gets_lost(monkeypatch):
+    ratios = np.repeat([0.1, 10.0], [30, 20])[:, None]
+    monkeypatch.setattr(queries, "_signal_to_noise", lambda *_: ratios)
+    posterior = SimpleNamespace(gamma=0.9)
+    assert queries.regret_risk(posterior, None).argmax() == 29
+    assert queries.information_gain(posterior, None)[-1] == pytest.approx(np.log(11) / 2)
