@@ -68,7 +68,7 @@ class _Probing(gym.Wrapper):
         expected = self._try(action)
         outcome = self.env.step(action)
         self.faithful &= expected is not None and np.allclose(
-            np.append(*expected[:2]), np.append(outcome[0], float(outcome[1]))
+            [*expected[0], expected[1]], [*outcome[0], float(outcome[1])]
         )
         self._try_all(outcome[0], ended=outcome[2])
         return outcome
