@@ -1,6 +1,5 @@
 """Telling what kind of file holds the demonstrations, by its contents."""
 
-import logging
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,8 +12,6 @@ from qvirl.files.options import MAX_GIGABYTES, Options
 from qvirl.files.pickles import looks_pickled, refuse_pickle
 from qvirl.files.tables import read_table
 from qvirl.transitions import Transitions
-
-log = logging.getLogger(__name__)
 
 OTHER_FORMATS = {
     b"\x93NUMPY": "it is one .npy array. Save named arrays with numpy.savez",
