@@ -1,10 +1,21 @@
 """The library's two engines, as methods of the command line."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from baselines.contract import Policy, Task
-from qvirl import Elbo, Features, GPPrior, ModelSettings, Nuts, fit_qvirl, fit_valuewalk
+from baselines.no_prior import ENDLESS_NUGGET, ActionsOnly
+from qvirl import (
+    Elbo,
+    Features,
+    GPPrior,
+    InputError,
+    ModelSettings,
+    Nuts,
+    Posterior,
+    fit_qvirl,
+    fit_valuewalk,
+)
 from qvirl.errors import require_count
 
 
@@ -40,6 +51,21 @@ class QVIRL(_SharedModel):
 
     def fit(self, task: Task) -> Policy:
         return fit_qvirl(**self._arguments(task))
+
+
+@dataclass(frozen=True)
+class NoRewardPrior(_SharedModel):
+    """A control: QVIRL's networks, data and Gaussian, with the prior on the reward taken out."""
+
+    elbo: Elbo
+
+    def fit(self, task: Task) -> Policy:
+        if task.action_count is not None or self.components > 1:
+            raise InputError(f"{self.name} needs continuous actions, and one component")
+        features = replace(self.features, nugget=ENDLESS_NUGGET)
+        posterior = fit_qvirl(**self._arguments(task) | {"features": features})
+        assert isinstance(posterior, Posterior)
+        return ActionsOnly(posterior)
 
 
 @dataclass(frozen=True)

@@ -32,13 +32,13 @@ ENDINGS: dict[Callable[..., None], str] = {
         "checkpoint_every refill_steps schedule_steps max_draws expert_version components "
         "held_out_trajectories episode_length refit_every"
     ),
-    partial(errors.require_count, 2): "folds chains action_count",
+    partial(errors.require_count, 2): "folds chains action_count members",
     partial(errors.require_count, 10): "draws",
     errors.require_positive: (
         "beta learning_rate actor_rate critic_rate target_rate exploration least_exploration "
         "initial_temperature scale nugget weight_precision value_decay kl_weight r_hat ess "
         "target_acceptance max_gigabytes mass friction "
-        "contrast_scale contrast_length"
+        "contrast_scale contrast_length smoothness"
     ),
     errors.require_non_negative: (
         "noise weight_decay gradient_penalty entropy_bonus risk cloning_weight"

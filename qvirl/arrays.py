@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PyTree
 
@@ -89,3 +90,14 @@ def require_same_length(**arrays: np.ndarray | None) -> None:
     if len(set(lengths.values())) > 1:
         listing = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"the arrays must have the same number of rows, but {listing}")
+
+
+def largest(values: Float[Array, "*batch choices"]) -> Float[Array, "*batch"]:
+    """The maximum over the last axis, for code that is differentiated.
+
+    `max` finds its gradient by comparing each value with the result. XLA may compute the values
+    twice, rounded differently, and then none is equal to it and the gradient is 0/0.
+    """
+    first = jnp.arange(values.shape[-1]) == values.argmax(-1, keepdims=True)
+    # Ties share the gradient, as they do under `max`.
+    return values.mean(-1, where=first | (values == values.max(-1, keepdims=True)))

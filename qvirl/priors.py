@@ -38,14 +38,20 @@ class QuadraticMean:
 @storable("rbf_kernel")
 @dataclass(frozen=True, eq=False)
 class RBFKernel:
-    """scale^2 exp(-|(z - z') / lengthscale|^2 / 2). A fit fills in a missing length scale."""
+    """scale^2 exp(-|(z - z') / lengthscale|^2 / 2).
+
+    A fit fills in a missing length scale, as its own choice times `smoothness`.
+    """
 
     scale: float = 1.0
     lengthscale: Float[ArrayLike, "#z"] | None = None
+    smoothness: float = 1.0
 
     def __post_init__(self) -> None:
-        require_positive(scale=self.scale)
+        require_positive(scale=self.scale, smoothness=self.smoothness)
         if self.lengthscale is not None:
+            if self.smoothness != 1:
+                raise InputError("give a lengthscale or a smoothness, not both")
             lengths = as_finite("lengthscale", self.lengthscale, np.float64)
             if lengths.ndim > 1 or (lengths <= 0).any():
                 raise InputError(f"lengthscale must be positive numbers, got {lengths}")
@@ -113,7 +119,8 @@ class GPPrior:
     def with_default_lengthscale(self, lengthscale: Float[ArrayLike, "#z"]) -> "GPPrior":
         """Fill in an RBF kernel's length scale, if it is missing."""
         if isinstance(self.kernel, RBFKernel) and self.kernel.lengthscale is None:
-            return GPPrior(self.mean, RBFKernel(self.kernel.scale, lengthscale))
+            lengths = self.kernel.smoothness * np.asarray(lengthscale)
+            return GPPrior(self.mean, RBFKernel(self.kernel.scale, lengths))
         return self
 
     def mean_at(self, z: Points, observation_dim: int) -> Float[np.ndarray, " n"]:

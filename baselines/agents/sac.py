@@ -14,6 +14,7 @@ from baselines.agents.controls import BoxControls
 from baselines.agents.critic import Critics, action_values, init_critics
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch, td_target
+from qvirl.arrays import largest
 from qvirl.errors import InputError, require_count, require_discount, require_positive
 from qvirl.networks import MLP
 
@@ -110,7 +111,7 @@ class SAC:
             q = action_values(free.critics, batch.observations, batch.actions)
             critic_loss = jnp.mean((q - target) ** 2)
             actions, log_density = sample_action(free.actor, batch.observations, action_key)
-            actor_q = action_values(fixed.critics, batch.observations, actions).min(0)
+            actor_q = -largest(-action_values(fixed.critics, batch.observations, actions).T)
             actor_loss = jnp.mean(temperature * log_density - actor_q)
             entropy = -jax.lax.stop_gradient(log_density.mean())
             temperature_loss = free.log_temperature * (

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from scipy.special import log_softmax
 
+from qvirl.arrays import largest
 from qvirl.cloning.mixture import spread_out
 from qvirl.discrete_actions import Choices
 from qvirl.features import Features
@@ -86,7 +87,7 @@ class DiscreteModel(QModel):
         return jnp.sum(self.locations(states) * actions, axis=1)
 
     def best_values(self, states: States) -> Values:
-        return self.locations(states).max(1)
+        return largest(self.locations(states))
 
     def locations(self, states: States) -> Actions:
         return self.network(states) / self.beta

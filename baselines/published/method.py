@@ -82,7 +82,8 @@ class PublishedQVIRL:
         form = Form.DISCRETE if action_count else Form.choose("saturating", units.box is not None)
         everything = Transitions.concatenate([demos, aux])
         learned = kernel.lengthscale is None
-        stretch = RBFKernel(1.0, one_step_changes(demos) if learned else kernel.lengthscale).stretch
+        lengths = kernel.smoothness * one_step_changes(demos) if learned else kernel.lengthscale
+        stretch = RBFKernel(1.0, lengths).stretch
 
         init_key, batch_key = jax.random.split(jax.random.key(seed))
         rng, size = numpy_generator(batch_key), (self.steps, self.batch_size)

@@ -8,3 +8,4 @@ kernel:
   _target_: qvirl.RBFKernel
   scale: 1.0
   lengthscale: null  # one number, or one for each of [observation, action]; null chooses them
+  smoothness: 1.0  # multiplies the chosen lengths

@@ -27,6 +27,8 @@ LOOKS = {
     "sqil_ddpg": ("#CC79A7", "P"),
     "airl_ddpg": ("#56B4E9", "X"),
     "qvirl_published": ("#332288", "p"),
+    "qvirl_no_prior": ("#44AA99", "<"),
+    "bc_ensemble": ("#999933", ">"),
     "max_mean": (BLUE, "o"),
     "laplace": ("#56B4E9", "<"),
     "moments": ("#009E73", ">"),

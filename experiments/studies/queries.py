@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float
@@ -22,7 +23,7 @@ from experiments.seeds import Stream
 from experiments.simulation.rollouts import Episode
 from experiments.simulation.simulator import RewardlessFactory, Simulator
 from experiments.studies.rounds import STRATEGIES, report_rounds
-from qvirl import InputError, Posterior, Transitions, load_transitions
+from qvirl import InputError, Posterior, Transitions
 from qvirl.errors import require_choice, require_count
 from qvirl.progress import silent
 from qvirl.storage import load_model, save_model
@@ -62,7 +63,8 @@ class QueryJob:
             raise InputError("queries need an expert to ask. Give demos.expert=RUN")
         save_model(demos, run.folder.demonstrations)
         spaces = self.env.spaces
-        aux = self.auxiliary.gather(demos, spaces, load_transitions, make_env, self.seed)
+        read = partial(self.demos.read, env=self.env, spaces=spaces)
+        aux = self.auxiliary.gather(demos, spaces, read, make_env, self.seed)
         task = Task(
             demos.training, spaces.bounds, make_env, lambda: aux, self.seed, silent, lambda _: None
         )

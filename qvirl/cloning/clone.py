@@ -10,7 +10,7 @@ from scipy import stats
 
 from qvirl.cloning.novelty import choose_anchors, novelty
 from qvirl.cloning.peaks import two_peak_evidence
-from qvirl.cloning.regression import Cloning, predict, uncensored
+from qvirl.cloning.regression import Cloning, mean_error, predict
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
 from qvirl.examples import Examples
@@ -71,12 +71,12 @@ def fit_clone(
     validation = CrossValidation(demos, features, form, settings, key)
     rounds, most_rounds = count(1), len(settings.decays) + 1
 
-    def mean_error(locations: Locations, actions: Actions) -> float:
-        error = float(np.abs(uncensored(locations - actions, form.censored_side(actions))).mean())
+    def reported_error(locations: Locations, actions: Actions) -> float:
+        error = mean_error(form, locations, actions)
         progress("cloning", next(rounds), most_rounds, {"held_out_error": error})
         return error
 
-    decay = validation.choose_decay(mean_error)
+    decay = validation.choose_decay(reported_error)
     errors = _held_out_errors(validation, decay)
     evidence = two_peak_evidence(demos, form, validation.predict_held_out(decay, attempt=0))
     policy, *peers = validation.fit_to_all(decay, attempts=1 + PEERS)

@@ -71,6 +71,13 @@ def uncensored(residuals: Values, censored_sides: Values) -> Values:
     return residuals * (residuals * censored_sides <= 0)
 
 
+def mean_error(
+    form: Form, locations: Float[np.ndarray, "n act"], actions: Float[np.ndarray, "n act"]
+) -> float:
+    """The absolute error, by which a weight decay is chosen."""
+    return float(np.abs(uncensored(locations - actions, form.censored_side(actions))).mean())
+
+
 def _loss(
     policy: Regressor, data: tuple[Examples, Form, Scalar], rows: Int[Array, " batch"]
 ) -> Scalar:

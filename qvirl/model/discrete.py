@@ -8,12 +8,13 @@ import numpy as np
 from jaxtyping import Float, Scalar
 from scipy.linalg import helmert
 
+from qvirl.arrays import largest
 from qvirl.model.family import Action, Perturbation, QFamily
 
 
 def contrasts(count: int) -> Float[np.ndarray, "count-1 count"]:
     """Orthonormal rows that sum to zero. A shift common to all actions would repeat the lift."""
-    return helmert(count).reshape(count - 1, count).astype(np.float32)
+    return helmert(count).astype(np.float32)
 
 
 class DiscreteQ(QFamily):
@@ -24,7 +25,7 @@ class DiscreteQ(QFamily):
     @classmethod
     def from_outputs(cls, value: Scalar, preferences: Action) -> Self:
         """Only the differences between the preferences count."""
-        return cls(value, preferences - preferences.max())
+        return cls(value, preferences - largest(preferences))
 
     def __call__(self, action: Action) -> Scalar:
         return self.value + jnp.sum(self.advantages * action)
@@ -45,4 +46,4 @@ class DiscreteQ(QFamily):
         """Given [c, g], where g has one entry for each of the `contrasts`."""
         lift, shifts = perturbation[0], perturbation[1:]
         preferences = self.advantages + shifts @ contrasts(len(self.advantages))
-        return self.from_outputs(self.value + lift + preferences.max(), preferences)
+        return self.from_outputs(self.value + lift + largest(preferences), preferences)

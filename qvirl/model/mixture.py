@@ -9,6 +9,7 @@ import numpy as np
 from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, Scalar
 
+from qvirl.arrays import largest
 from qvirl.model.discrete import contrasts
 from qvirl.model.family import Action, Perturbation, QFamily
 from qvirl.model.quadratic import QuadraticQ
@@ -31,7 +32,7 @@ class MixtureQ(QFamily):
     @classmethod
     def of(cls, components: QuadraticQ, beta: Scalar) -> Self:
         """`components` are stacked along a leading axis."""
-        return cls(_peak_values(components, beta).max(), components, beta)
+        return cls(largest(_peak_values(components, beta)), components, beta)
 
     def with_value(self, value: Scalar) -> Self:
         raised = replace(self.components, value=self.components.value + value - self.value)

@@ -7,6 +7,7 @@ import numpy as np
 from jax.scipy.stats import norm
 from jaxtyping import Array, Scalar
 
+from qvirl.arrays import largest
 from qvirl.errors import InputError, require_count, require_positive
 from qvirl.optimise import minimise
 from qvirl.progress import Progress, ProgressBar
@@ -80,7 +81,7 @@ def fit_avril(
 def _loss(parameters: Parameters, data: tuple[Problem, Table, Scalar], _: Array) -> Scalar:
     problem, start, constraint = data
     q_values = start + problem.prior_scale.max() * parameters.q_shift
-    implied = q_values - problem.mdp.future(q_values.max(1))
+    implied = q_values - problem.mdp.future(largest(q_values))
     mean, sd = parameters.rewards(problem)
     log_ratio = parameters.log_sd_ratio
     kl = jnp.sum(jnp.expm1(2 * log_ratio) / 2 - log_ratio) - problem.log_prior(mean)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, Scalar
 
-from qvirl.arrays import as_finite, to_device
+from qvirl.arrays import as_finite, largest, to_device
 from qvirl.compilation import compiled
 from qvirl.errors import InputError, require_discount
 
@@ -52,7 +52,7 @@ class MDP(eqx.Module):
         return self.gamma * jnp.tensordot(self.transition, values, 1)
 
     def implied_rewards(self, values: States) -> States:
-        return values - self.future(values).max(1)
+        return values - largest(self.future(values))
 
     def bellman_matrix(self, actions: Int[Array, " states"]) -> Float[Array, "states states"]:
         """I - gamma T, which takes the values of following `actions` to the rewards."""

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Scalar
 
-from qvirl.arrays import to_device
+from qvirl.arrays import largest, to_device
 from qvirl.compilation import compiled
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
@@ -91,7 +91,7 @@ class ValueWalk(Walk):
     def guide(self, position: Position) -> Scalar:
         problem, values = self.problem, self.point(position)
         future = problem.mdp.future(values)
-        rewards = values - future.max(1)
+        rewards = values - largest(future)
         return problem.log_prior(rewards) + problem.log_likelihood(future) + self.stand_in(future)
 
     def correction(self, position: Position) -> Scalar:

@@ -1,0 +1,32 @@
+"""What is left of a posterior that had no prior on the reward: its actions."""
+
+from dataclasses import dataclass
+
+from baselines.contract import Actions, Observations
+from qvirl import Posterior
+from qvirl.posterior.distributions import ActionDistribution, Prediction
+from qvirl.storage import storable
+
+# In prior variances. The implied rewards are then free, and their term in the density is flat.
+ENDLESS_NUGGET = 1e12
+
+
+@storable("actions_only")
+@dataclass(frozen=True, eq=False)
+class ActionsOnly:
+    """Nothing ties V down without the prior, so Q implies no reward worth measuring."""
+
+    posterior: Posterior
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        return {k: v for k, v in self.posterior.diagnostics.items() if k != "nugget"}
+
+    def act(self, observations: Observations) -> Actions:
+        return self.posterior.act(observations)
+
+    def best_action(self, observations: Observations) -> Prediction:
+        return self.posterior.best_action(observations)
+
+    def expert_action(self, observations: Observations) -> ActionDistribution:
+        return self.posterior.expert_action(observations)

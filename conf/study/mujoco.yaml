@@ -1,0 +1,20 @@
+# @package _global_
+# The headline comparison. Every method has its tuned defaults, and seeds from 100 did the tuning.
+sweep: mujoco
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    parts:
+      one:
+        - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
+        - &offline method=qvirl,bc,avril,avril_ddpg
+        - &one demos.trajectories=1
+        - &five seed=0,1,2,3,4
+      ten: [*tasks, *offline, demos.trajectories=10, *five]
+      hundred: [*tasks, *offline, &hundred demos.transitions=100, *five]
+      controls: [*tasks, "method=qvirl_no_prior,bc_ensemble", *one, &three "seed=0,1,2"]
+      no_auxiliary: [*tasks, auxiliary=none, *one, *three]
+      valuewalk: [*tasks, method=valuewalk, *one, *three]
+      # With its 8000 auxiliary steps, practice uses the simulator as much as the next two.
+      practice: [*tasks, apprentice=practice, apprentice.agent.steps=100000, *hundred, *three]
+      online: [*tasks, "method=sqil_ddpg,airl_ddpg", ++method.agent.steps=108000, *hundred, *three]
