@@ -33,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
     figures.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
     figures.add_argument("--out", type=Path, help="a folder; by default, figures/NAME_OF_RUNS")
     figures.add_argument("--only", nargs="+", default=[], metavar="NAME", help="figures or metrics")
-    figures.add_argument("--width", type=float, default=5.8, help="the text's width, in inches")
+    figures.add_argument("--width", type=float, help="the text's width, in inches (5.8)")
 
     review = commands.add_parser("review", help="write one HTML page for a supervisor to check")
     review.add_argument("runs", nargs="*", type=Path, help=f"{RUNS_HELP}; by default, a new study")
@@ -45,12 +45,13 @@ def parser() -> argparse.ArgumentParser:
     export = commands.add_parser("export", help="keep what figures need of runs, in one small file")
     export.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
     export.add_argument("--out", type=Path, required=True, help="a .jsonl file")
+    export.add_argument("--tables", action="store_true", help="keep each run's own figures too")
 
     evaluate = commands.add_parser("evaluate", help="recompute a run's metrics without refitting")
     evaluate.add_argument("run", type=Path, help="a run folder")
 
     summary = commands.add_parser("summary", help="tabulate runs, with intervals over seeds")
-    summary.add_argument("runs", type=Path, help="a folder with run folders under it")
+    summary.add_argument("runs", type=Path, help="a folder with runs under it, or an export")
     summary.add_argument("--csv", type=Path, help="also write every run's metrics to this file")
 
     compare = commands.add_parser("compare", help="measure the distance between two posteriors")

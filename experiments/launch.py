@@ -22,10 +22,6 @@ from experiments.runs.order import Order
 from qvirl.errors import QvirlError
 
 
-class JobFailed(QvirlError):
-    """The whole story is in the job's log."""
-
-
 def launch(command: str, arguments: list[str]) -> None:
     typed = shlex.join(["qvirl", command, *arguments])
     failures: list[QvirlError] = []
@@ -79,4 +75,4 @@ def _run_job(config: DictConfig, typed: str) -> None:
         logs = OmegaConf.to_container(setup.job_logging, resolve=True)
         error = worker.in_worker(Order(settings, folder, typed, shared), cast(dict[str, Any], logs))
     if error is not None:
-        raise JobFailed(f"failed: {folder}: {error}")
+        raise QvirlError(f"failed: {folder}: {error}")

@@ -20,7 +20,9 @@ from qvirl.errors import require_count
 
 
 @dataclass(frozen=True)
-class _SharedModel:
+class Engine:
+    """The settings of the model that the engines share."""
+
     name: str
     prior: GPPrior
     beta: float | None
@@ -46,7 +48,7 @@ class _SharedModel:
 
 
 @dataclass(frozen=True)
-class QVIRL(_SharedModel):
+class QVIRL(Engine):
     elbo: Elbo
 
     def fit(self, task: Task) -> Policy:
@@ -54,7 +56,7 @@ class QVIRL(_SharedModel):
 
 
 @dataclass(frozen=True)
-class NoRewardPrior(_SharedModel):
+class NoRewardPrior(Engine):
     """A control: QVIRL's networks, data and Gaussian, with the prior on the reward taken out."""
 
     elbo: Elbo
@@ -62,14 +64,14 @@ class NoRewardPrior(_SharedModel):
     def fit(self, task: Task) -> Policy:
         if task.action_count is not None or self.components > 1:
             raise InputError(f"{self.name} needs continuous actions, and one component")
-        features = replace(self.features, nugget=ENDLESS_NUGGET)
-        posterior = fit_qvirl(**self._arguments(task) | {"features": features})
+        free = replace(self, features=replace(self.features, nugget=ENDLESS_NUGGET))
+        posterior = fit_qvirl(**free._arguments(task))
         assert isinstance(posterior, Posterior)
         return ActionsOnly(posterior)
 
 
 @dataclass(frozen=True)
-class ValueWalk(_SharedModel):
+class ValueWalk(Engine):
     nuts: Nuts
 
     def fit(self, task: Task) -> Policy:

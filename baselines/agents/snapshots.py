@@ -17,6 +17,7 @@ from safetensors import SafetensorError, safe_open
 
 from baselines.agents.experience import Steps
 from baselines.agents.replay import ReplayBuffer
+from qvirl.atomic import write_whole
 from qvirl.errors import InputError
 from qvirl.networks import MLP
 
@@ -106,9 +107,8 @@ class Snapshots:
 
     def _write(self, name: str, arrays: dict[str, np.ndarray]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        partial = self.folder / "partial"
-        safetensors.numpy.save_file(arrays, partial, {"format_version": str(FORMAT_VERSION)})
-        partial.replace(self.folder / name)
+        header = {"format_version": str(FORMAT_VERSION)}
+        write_whole(self.folder / name, safetensors.numpy.save(arrays, header))
 
 
 def _named_leaves(tree: Any) -> dict[str, np.ndarray]:

@@ -4,8 +4,7 @@ As in the saturating quadratic, an entry at a bound has a mass and any other a d
 Boltzmann policy is relative to a measure with a learned atom at each bound.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
@@ -14,28 +13,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import stop_gradient
 from jax.scipy.special import logsumexp
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Scalar
-from scipy import special
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.critic import Critic
 from baselines.agents.ddpg import actor_loss
 from baselines.avril.q_models import FIRST_VARIANCE, Actions, QModel, States, Values
-from qvirl.arrays import require_same_length, to_device
-from qvirl.errors import require_level
+from baselines.avril.sampled_actions import SampledActions, Samples
 from qvirl.features import Features
 from qvirl.model.quadratic import log_normal_cdf
 from qvirl.networks import MLP
 from qvirl.storage import storable
 from qvirl.units import Units
 
-Samples = Float[Array, "samples n act"]
-
 # Beta Q is the critic's output times this for each action dimension, so that it can be sharp.
 SHARPNESS = 10.0
 # The proposal mixes Gaussians about the actor, of these multiples of the expert's spread about it.
 PROPOSAL_WIDTHS = (1.0, 2.5)
 PREDICTION_SAMPLES = 384
-PREDICTION_BLOCK = 100
 
 
 @storable("avril_free_form_q")
@@ -124,72 +118,5 @@ class FreeFormModel(QModel):
 
     def boltzmann(
         self, states: Float[np.ndarray, "n obs"], beta: float, units: Units
-    ) -> "SampledActions":
+    ) -> SampledActions:
         return SampledActions(self.for_prediction(), states, beta, units)
-
-
-@dataclass(frozen=True)
-class SampledActions:
-    """What `ActionDistribution` offers, by importance sampling with fixed draws."""
-
-    model: FreeFormModel
-    states: Float[np.ndarray, "n obs"]
-    beta: float
-    units: Units
-
-    def log_prob(self, actions: Float[ArrayLike, "n act"]) -> Float[np.ndarray, " n"]:
-        scaled = self.units.model_actions(actions)
-        require_same_length(observations=self.states, actions=scaled)
-        states, chosen, beta = to_device(self.states), to_device(scaled), to_device(self.beta)
-        blocks = [
-            _log_likelihoods(self.model, states[rows], chosen[rows], beta, key)
-            for rows, key in self._blocks()
-        ]
-        return np.concatenate(blocks) - (np.abs(scaled) < 1) @ np.log(self.units.actions.scale)
-
-    def moments(self) -> tuple[Float[np.ndarray, "n act"], Float[np.ndarray, "n act"]]:
-        means, variances = [], []
-        for samples, weights in self._weighted():
-            means.append((weights * samples).sum(0))
-            variances.append((weights * (samples - means[-1]) ** 2).sum(0))
-        scale = self.units.actions.scale
-        return self.units.user_actions(np.concatenate(means)), np.concatenate(variances) * scale**2
-
-    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n act"], ...]:
-        require_level(level)
-        shares = [(1 - level) / 2, (1 + level) / 2]
-        blocks = [
-            np.quantile(
-                samples,
-                shares,
-                0,
-                weights=np.broadcast_to(weights, samples.shape),
-                method="inverted_cdf",
-            )
-            for samples, weights in self._weighted()
-        ]
-        return tuple(self.units.user_actions(np.concatenate(blocks, axis=1)))
-
-    def _blocks(self) -> Iterator[tuple[slice, PRNGKeyArray]]:
-        for start in range(0, len(self.states), PREDICTION_BLOCK):
-            yield slice(start, start + PREDICTION_BLOCK), jax.random.key(start)
-
-    def _weighted(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for rows, key in self._blocks():
-            samples, log_weights = _weigh(
-                self.model, self.states[rows], jnp.float32(self.beta), key
-            )
-            weights = special.softmax(np.asarray(log_weights, np.float64), axis=0)
-            yield np.asarray(samples), weights[..., None]
-
-
-_log_likelihoods = eqx.filter_jit(FreeFormModel.log_likelihoods)
-
-
-@eqx.filter_jit
-def _weigh(
-    model: FreeFormModel, states: Float[ArrayLike, "n obs"], beta: Scalar, key: PRNGKeyArray
-) -> tuple[Samples, Float[Array, "samples n"]]:
-    states = jnp.asarray(states)
-    samples = model.propose(states, key)
-    return samples, model.energies(states, samples, beta) - model.log_proposal(states, samples)

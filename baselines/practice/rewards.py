@@ -16,8 +16,6 @@ from qvirl.posterior.base import BasePosterior
 
 SCORES = "pessimistic", "mean", "sd", "distance"
 MOST_DEMONSTRATIONS, OWN_STEPS = 300, 2000
-# Of the squashing, in root mean squares of the scores about its midpoint.
-WIDTH = 1.0
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ class PracticeReward:
         both = self._scores(expert), self._scores(own)
         self._midpoint = np.mean([scores.mean() for scores in both])
         variance = np.mean([np.mean((scores - self._midpoint) ** 2) for scores in both])
-        self._width = WIDTH * np.sqrt(variance) + 1e-12
+        self._width = np.sqrt(variance) + 1e-12
 
     def _scores(self, steps: _Steps) -> Values:
         change, doubt = (0, 0) if self._contrast is None else self._contrast(steps.states)

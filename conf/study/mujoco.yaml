@@ -1,5 +1,5 @@
 # @package _global_
-# The headline comparison. Every method has its tuned defaults, and seeds from 100 did the tuning.
+# The headline comparison. Every method has its tuned settings, and seeds from 100 did the tuning.
 sweep: mujoco
 hydra:
   mode: MULTIRUN
@@ -7,7 +7,7 @@ hydra:
     parts:
       one:
         - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
-        - &offline method=qvirl,bc,avril,avril_ddpg
+        - &offline method=qvirl,bc_tuned,avril,avril_ddpg
         - &one demos.trajectories=1
         - &five seed=0,1,2,3,4
       ten: [*tasks, *offline, demos.trajectories=10, *five]

@@ -8,7 +8,7 @@ from pathlib import Path
 from baselines.agents.contract import Agent, Training
 from baselines.agents.snapshots import WEIGHTS_FILE, Snapshots
 from experiments.data.rewards import load_reward
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import hash_files

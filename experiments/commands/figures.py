@@ -1,14 +1,20 @@
 """`qvirl figures`: PDFs at the text's width, with previews, tables and the numbers behind them."""
 
+import re
 from pathlib import Path
 
 from experiments.figures import latex
 from experiments.figures.catalogue import all_charts
+from experiments.figures.chart import Chart
 from experiments.figures.comparisons import DOTS
 from experiments.figures.drawing import looks_of, render
+from experiments.figures.panels import Looks
+from experiments.figures.run_figures import FIGURES, save_figure
 from experiments.figures.spreadsheets import write_csv
+from experiments.figures.style import TEXT_WIDTH
 from experiments.figures.tables import cells_of
 from experiments.results.records import load_records
+from experiments.results.run_tables import parse, tables_of
 from experiments.results.table import Results
 from qvirl import InputError
 
@@ -16,22 +22,45 @@ RUN_COLUMNS = "panel", "series", "x", "task", "size", "seed", "finished", "value
 NARROWEST, WIDEST = 2.5, 20.0
 
 
-def main(runs: list[Path], out: Path | None, only: list[str], width: float) -> None:
+def main(runs: list[Path], out: Path | None, only: list[str], width: float | None) -> None:
+    width = TEXT_WIDTH if width is None else width
     if not NARROWEST <= width <= WIDEST:
         raise InputError(f"--width is in inches, from {NARROWEST:g} to {WIDEST:g}; got {width:g}")
     results = Results.of(load_records(runs))
-    charts = all_charts(results, only)
-    names, looks = [chart.name for chart in charts], looks_of(results, charts)
+    charts, own = all_charts(results, only), _own_tables(results, only)
+    names = [*(chart.name for chart in charts), *dict.fromkeys(path.stem for path in own)]
     if unknown := [name for name in only if name not in names]:
         raise InputError(
             f"these runs have no figure or metric {unknown[0]}. Figures: {', '.join(names)}. "
             f"Metrics: {', '.join(sorted(results.metric_names))}"
         )
-    if not charts:
+    if not names:
         raise InputError("no run has finished with a metric that the usual figures show")
     out = out or Path("figures", runs[0].resolve().name.removesuffix(".jsonl"))
+    for path, table in own.items():
+        (out / path).parent.mkdir(parents=True, exist_ok=True)
+        save_figure(parse(table), out / path, width)
+        print(f"{out / path}.pdf")
+    if chosen := [chart for chart in charts if not only or chart.name in only]:
+        _write_charts(chosen, looks_of(results, charts), width, out)
+
+
+def _own_tables(results: Results, only: list[str]) -> dict[Path, str]:
+    """Of single runs' figures. A folder has its own already, so they must be asked for."""
+    tables = {}
+    for row in results.rows.loc[~results.rows["record"].map(id).duplicated()].itertuples():
+        if FIGURES.keys() & set(only) or (not only and "tables" in row.record):
+            words = row.job, row.variant, row.task, row.size, f"seed{row.seed}"
+            folder = re.sub(r"[^\w=]+", "-", "_".join(x.rstrip(".") for x in words if x))
+            for name, table in tables_of(row.record).items():
+                if name in FIGURES and (not only or name in only):
+                    tables[Path(folder, name)] = table
+    return tables
+
+
+def _write_charts(charts: list[Chart], looks: Looks, width: float, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    charts, tables = [chart for chart in charts if not only or chart.name in only], []
+    tables = []
     for chart in charts:
         for kind, content in zip(
             ("pdf", "png"), render(chart, looks, width, "pdf", "png"), strict=True

@@ -10,8 +10,9 @@ from baselines.contract import Method, Task
 from baselines.practice.apprentice import Practice
 from experiments.data.auxiliary import AuxiliarySource
 from experiments.data.demonstrations import Demonstrations, DemonstrationSource
-from experiments.evaluation.protocol import Evaluation, Report
-from experiments.qvirl_method import QVIRL, ValueWalk
+from experiments.evaluation.protocol import Evaluation
+from experiments.evaluation.report import Report
+from experiments.qvirl_method import QVIRL, Engine, ValueWalk
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
@@ -101,7 +102,8 @@ class FitJob:
         )
         apprentice = None if self.apprentice is None else load_model(folder.apprentice)
         report = self.evaluation.run(policy, control, demos, self.env, self.seed, apprentice)
-        if not (isinstance(policy, Posterior) or getattr(self.method, "components", 1) > 1):
+        # The engines have warned already.
+        if not (isinstance(self.method, Engine) or getattr(self.method, "components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
         return report

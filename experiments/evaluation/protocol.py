@@ -1,6 +1,6 @@
 """The whole evaluation: it measures whatever a policy offers, on data that no method chose."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,11 @@ from baselines.behaviour_cloning import AnyClone, ClonedPolicy
 from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
 from experiments.data.demonstrations import Demonstrations
 from experiments.evaluation.actions import (
-    best_action_metrics,
-    held_out_metrics,
     uncertainty_table,
-    unsaturated,
 )
-from experiments.evaluation.calibration import calibration_table
-from experiments.evaluation.choices import held_out_choice_metrics
-from experiments.evaluation.mixing import reward_mixing
+from experiments.evaluation.held_out import on_held_out
 from experiments.evaluation.occupancy import occupancy_distance
+from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.evaluation.rewards import (
     align,
@@ -27,7 +23,7 @@ from experiments.evaluation.rewards import (
     good_and_bad,
     reward_metrics,
 )
-from experiments.evaluation.statistics import Metrics, rank_agreement
+from experiments.evaluation.statistics import rank_agreement
 from experiments.fork.evaluation import fork_metrics, fork_tables
 from experiments.fork.expert import ForkExpert
 from experiments.seeds import Stream
@@ -37,7 +33,6 @@ from experiments.simulation.rollouts import Act, roll_out, true_rewards
 from experiments.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.errors import require_count
-from qvirl.units import Bounds
 
 MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 PROBED_LENGTH = 100
@@ -51,18 +46,6 @@ OPTIONAL_METRICS = (
     *("reward_coverage", "reward_epic", "reward_unshaped_distance"),
     *(f"reward_spearman_{level}" for level in ("transitions", "segments")),
 )
-
-
-@dataclass
-class Report:
-    """`tables` hold what the figures draw."""
-
-    metrics: Metrics
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-
-    def add(self, other: "Report") -> None:
-        self.metrics |= other.metrics
-        self.tables |= other.tables
 
 
 @dataclass(frozen=True)
@@ -90,9 +73,7 @@ class Evaluation:
         if isinstance(control, ClonedPolicy):
             report.metrics["two_peak_evidence"] = control.clone.two_peak_evidence
         if held_out is not None:
-            report.metrics |= _on_held_out(policy, held_out, demos.expert, bounds)
-            if curves := _calibration(policy, held_out, demos.expert, bounds):
-                report.tables["calibration"] = pd.concat(curves)
+            report.add(on_held_out(policy, held_out, demos.expert, bounds))
         if isinstance(env, Simulator):
             report.add(self._acting(policy, apprentice, demos, env, seed))
             noises = np.resize(MIXED_NOISES, self.mixed_episodes).tolist()
@@ -160,32 +141,6 @@ class Evaluation:
         if probes := probe(simulator, act, noises, length, Stream.PROBES.generator(seed)):
             metrics |= epic_metrics(policy, control, probes)
         return Report(metrics, {"reward_band": good_and_bad(policy, fresh, *alignment)})
-
-
-def _on_held_out(
-    policy: Policy, held_out: Transitions, expert: Policy | None, bounds: Bounds | None
-) -> Metrics:
-    metrics = reward_mixing(policy, held_out)
-    if bounds is None:
-        return metrics | held_out_choice_metrics(policy, held_out, expert)
-    metrics |= held_out_metrics(policy, held_out, bounds)
-    if isinstance(policy, InfersBestAction):
-        metrics |= best_action_metrics(policy, held_out.observations, expert, bounds)
-    return metrics
-
-
-def _calibration(
-    policy: Policy, held_out: Transitions, expert: Policy | None, bounds: Bounds | None
-) -> list[pd.DataFrame]:
-    states, cases = held_out.observations, []
-    if isinstance(policy, PredictsExpert):
-        cases.append(("expert's action", policy.expert_action(states), held_out.actions))
-    if isinstance(policy, InfersBestAction) and expert is not None:
-        cases.append(("best action", policy.best_action(states), expert.act(states)))
-    return [
-        calibration_table(name, belief, truth, bounds is None or unsaturated(truth, bounds))
-        for name, belief, truth in cases
-    ]
 
 
 def _uncertainty(policy: Policy, demos: Demonstrations, mixed: Transitions) -> pd.DataFrame | None:

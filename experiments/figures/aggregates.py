@@ -15,8 +15,9 @@ OURS = "qvirl"
 Scores = dict[str, dict[str, np.ndarray]]
 
 
-def iqm(results: Results) -> Iterator[Chart]:
-    rows, points, notes = results.metric("normalized_return"), [], []
+def pooled_over_tasks(rows: pd.DataFrame) -> tuple[list[dict], list[str]]:
+    """Each series' interquartile mean at each size, and notes on those that are left out."""
+    points, notes = [], []
     for size, scores in _scores_by_size(rows):
         tasks = {task for by_task in scores.values() for task in by_task}
         for series, by_task in scores.items():
@@ -25,6 +26,12 @@ def iqm(results: Results) -> Iterator[Chart]:
                 points.append(point | interquartile_mean(list(by_task.values()))._asdict())
             else:
                 notes.append(f"{series} at {size} lacks some tasks, and is left out.")
+    return points, notes
+
+
+def iqm(results: Results) -> Iterator[Chart]:
+    rows = results.metric("normalized_return")
+    points, notes = pooled_over_tasks(rows)
     if points:
         title, label = "Interquartile mean over tasks", "Interquartile mean of normalised return"
         note = " ".join([BOOTSTRAP, _tasks(rows), *notes, results.seed_note(rows)])

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from experiments.figures import aggregates, comparisons
+from experiments.figures import aggregates, comparisons, overviews
 from experiments.figures.chart import Chart
 from experiments.results.table import Results
 
 MOST_PANELS = 15
 CHARTS = (
+    *(overviews.overview, overviews.sensitivity),
     *(comparisons.returns, comparisons.likelihoods, aggregates.iqm, aggregates.improvement),
     *(comparisons.calibration, comparisons.reward_agreement),
     *(comparisons.cost, comparisons.learning_curves, comparisons.rounds),

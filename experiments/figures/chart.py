@@ -19,7 +19,7 @@ class Chart:
 
     name: str
     title: str
-    kind: Literal["categories", "lines", "calibration", "curves", "cost", "intervals"]
+    kind: Literal["categories", "lines", "calibration", "curves", "cost", "intervals", "forest"]
     runs: pd.DataFrame
     points: pd.DataFrame
     x_label: str

@@ -52,12 +52,7 @@ def likelihoods(results: Results) -> Iterator[Chart]:
 
 def reward_agreement(results: Results) -> Iterator[Chart]:
     learned = results.metric("reward_spearman_segments")
-    parts = [learned]
-    for control in "clone", "constant":
-        rows, name = results.metric(f"{control}_spearman_segments"), f"{control} (control)"
-        rows = rows[rows["task"].isin(learned["task"])].dropna(subset="value")
-        rows = rows.assign(method=name, series=(f"{name} " + rows["setting"]).str.strip())
-        parts.append(rows.drop_duplicates(["series", *CASE, "seed"]))
+    parts = [learned, *(results.control(name, learned) for name in ("clone", "constant"))]
     yield from by_size(
         results,
         "reward_agreement",

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from experiments.figures.chart import Chart
+from experiments.figures.forest import draw_forest, forest_height
 from experiments.figures.panels import MARKS, PANELS, Looks, Panel
-from experiments.figures.style import LOOKS, STYLE, look
+from experiments.figures.style import LABEL_POINTS, LOOKS, NOTE_POINTS, STYLE, look
 from experiments.results.table import Results
 
-NOTE_POINTS, LABEL_POINTS = 6.5, 8
 # A generous average, in ems.
 CHARACTER_WIDTH = 0.56
 LEAST_PANEL_WIDTH = 1.7
@@ -47,43 +47,21 @@ def render(chart: Chart, looks: Looks, width: float, *formats: str) -> list[byte
 
 
 def _draw(chart: Chart, looks: Looks, width: float) -> Figure:
-    def characters(inches: float, points: float) -> int:
-        return max(int(72 * inches / (CHARACTER_WIDTH * points)), 8)
-
-    names, listed = list(chart.points["panel"].unique()), chart.kind == "intervals"
-    columns = 1 if listed else min(len(names), max(int(width / LEAST_PANEL_WIDTH), 1))
-    columns = 2 if len(names) == 4 and columns == 3 else columns
-    rows = math.ceil(len(names) / columns)
-    heights = [1.45 if rows > 2 else 1.85] * rows
-    if listed:
-        heights = list(0.45 + 0.22 * chart.points.groupby("panel", sort=False).size())
-
-    shown = [] if listed else [name for name in looks if name in set(chart.points["series"])]
-    room = characters(width - 0.2, LABEL_POINTS)
+    named_in_rows = chart.kind in ("intervals", "forest")
+    shown = [name for name in looks if name in set(chart.points["series"]) and not named_in_rows]
+    room = _characters(width - 0.2, LABEL_POINTS)
     labels = [textwrap.fill(name, room - 8) for name in shown]
     across = max(min(room // (max(map(len, labels), default=0) + 8), len(labels)), 1)
     legend_lines = math.ceil(len(labels) / across) + sum(label.count("\n") for label in labels)
-    note = textwrap.wrap(chart.note, characters(width - 0.1, NOTE_POINTS))
+    note = textwrap.wrap(chart.note, _characters(width - 0.1, NOTE_POINTS))
     note_height = 0.08 + len(note) * 1.25 * NOTE_POINTS / 72
     foot = note_height + (0.08 + legend_lines * 1.55 * LABEL_POINTS / 72) * bool(labels)
-    height = sum(heights) + 0.25 + foot
+    body = forest_height(chart) if chart.kind == "forest" else sum(_grid(chart, width)[1])
+    height = body + 0.25 + foot
 
     figure = Figure((width, height))
     figure.set_layout_engine("constrained", rect=(0, foot / height, 1, 1 - foot / height))
-    grid = figure.subplots(rows, columns, squeeze=False, height_ratios=heights, sharex=listed)
-    for place, axes in enumerate(grid.flat):
-        if place >= len(names):
-            axes.remove()
-            continue
-        runs, points = (each[each["panel"] == names[place]] for each in (chart.runs, chart.points))
-        PANELS[chart.kind](Panel(axes, runs, points, looks, chart.reference))
-        title = textwrap.fill(names[place], characters(width / columns - 0.25, LABEL_POINTS))
-        axes.set_title(title, fontsize=LABEL_POINTS)
-        axes.tick_params(labelsize=LABEL_POINTS - 1)
-        if place % columns == 0:
-            axes.set_ylabel(chart.y_label, fontsize=LABEL_POINTS)
-        if place + columns >= len(names):
-            axes.set_xlabel(textwrap.fill(chart.x_label, room // 2), fontsize=LABEL_POINTS)
+    (draw_forest if chart.kind == "forest" else _draw_panels)(figure, chart, looks)
     if labels:
         figure.legend(
             [Line2D([], [], **looks[name], **MARKS) for name in shown],
@@ -97,3 +75,40 @@ def _draw(chart: Chart, looks: Looks, width: float) -> Figure:
         )
     figure.text(0.01, 0.04 / height, "\n".join(note), fontsize=NOTE_POINTS, va="bottom")
     return figure
+
+
+def _grid(chart: Chart, width: float) -> tuple[int, list[float]]:
+    """The number of columns of panels, and each row's height."""
+    if chart.kind == "intervals":
+        return 1, list(0.45 + 0.22 * chart.points.groupby("panel", sort=False).size())
+    count = chart.points["panel"].nunique()
+    columns = min(count, max(int(width / LEAST_PANEL_WIDTH), 1))
+    columns = 2 if count == 4 and columns == 3 else columns
+    rows = math.ceil(count / columns)
+    return columns, [1.45 if rows > 2 else 1.85] * rows
+
+
+def _draw_panels(figure: Figure, chart: Chart, looks: Looks) -> None:
+    names, width = list(chart.points["panel"].unique()), figure.get_figwidth()
+    (columns, heights), listed = _grid(chart, width), chart.kind == "intervals"
+    grid = figure.subplots(
+        len(heights), columns, squeeze=False, height_ratios=heights, sharex=listed
+    )
+    for place, axes in enumerate(grid.flat):
+        if place >= len(names):
+            axes.remove()
+            continue
+        runs, points = (each[each["panel"] == names[place]] for each in (chart.runs, chart.points))
+        PANELS[chart.kind](Panel(axes, runs, points, looks, chart.reference))
+        title = textwrap.fill(names[place], _characters(width / columns - 0.25, LABEL_POINTS))
+        axes.set_title(title, fontsize=LABEL_POINTS)
+        axes.tick_params(labelsize=LABEL_POINTS - 1)
+        if place % columns == 0:
+            axes.set_ylabel(chart.y_label, fontsize=LABEL_POINTS)
+        if place + columns >= len(names):
+            label = textwrap.fill(chart.x_label, _characters(width - 0.2, LABEL_POINTS) // 2)
+            axes.set_xlabel(label, fontsize=LABEL_POINTS)
+
+
+def _characters(inches: float, points: float) -> int:
+    return max(int(72 * inches / (CHARACTER_WIDTH * points)), 8)

@@ -16,15 +16,19 @@ from experiments.figures.two_goal_figure import two_goals
 
 def draw_figures(folder: Path) -> list[Path]:
     """Draw each table in the folder as a PDF and a PNG, and return the PNGs."""
-    previews = []
-    for name, draw in FIGURES.items():
-        if (table := folder / f"{name}.csv").exists():
-            with mpl.rc_context(STYLE):
-                figure = draw(pd.read_csv(table))
-                figure.savefig(table.with_suffix(".pdf"))
-                figure.savefig(table.with_suffix(".png"), dpi=200)
-            previews.append(table.with_suffix(".png"))
-    return previews
+    tables = [path for name in FIGURES if (path := folder / f"{name}.csv").exists()]
+    for path in tables:
+        save_figure(pd.read_csv(path), path)
+    return [path.with_suffix(".png") for path in tables]
+
+
+def save_figure(table: pd.DataFrame, path: Path, width: float = TEXT_WIDTH) -> None:
+    """The one that `path` names, as a PDF and a PNG, for a text of this width."""
+    with mpl.rc_context(STYLE):
+        figure = FIGURES[path.stem](table)
+        figure.set_size_inches(figure.get_size_inches() * width / TEXT_WIDTH)
+        figure.savefig(path.with_suffix(".pdf"))
+        figure.savefig(path.with_suffix(".png"), dpi=200)
 
 
 def reward_band(table: pd.DataFrame) -> Figure:

@@ -6,6 +6,7 @@ from typing import Any
 from tueplots import axes, fontsizes
 
 TEXT_WIDTH = 5.8
+NOTE_POINTS, LABEL_POINTS = 6.5, 8
 STYLE: Any = {
     **axes.lines(),
     **axes.spines(right=False, top=False),

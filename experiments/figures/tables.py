@@ -19,6 +19,9 @@ def cells_of(chart: Chart) -> pd.DataFrame | None:
     rows, columns = points["series"], points["x"].astype(str).replace("", chart.y_label)
     if chart.kind == "intervals":
         rows, columns = points["x"], pd.Series(chart.title, points.index)
+    panels = points["panel"]
+    if chart.kind == "forest":
+        panels, rows, columns = pd.Series(chart.title, points.index), points["x"], panels
     if chart.kind == "calibration":
         columns = points["x"].map("Level {:.0%}".format).where(points["x"].isin(SHOWN_LEVELS))
     if chart.kind == "lines":
@@ -26,7 +29,7 @@ def cells_of(chart: Chart) -> pd.DataFrame | None:
         columns = pd.Series("At the end", points.index).where(last)
     if chart.kind == "cost":
         cells += points["fit_seconds"].map(lambda s: "" if math.isnan(s) else f" in {s:.0f} s")
-    table = pd.DataFrame({"panel": points["panel"], "row": rows, "column": columns, "cell": cells})
+    table = pd.DataFrame({"panel": panels, "row": rows, "column": columns, "cell": cells})
     table = table.dropna()
     wide = table.pivot(index=["panel", "row"], columns="column", values="cell")
     order = pd.MultiIndex.from_frame(table[["panel", "row"]].drop_duplicates())
@@ -41,6 +44,7 @@ def _cell(chart: Chart, point: pd.Series) -> str:
     text = "failed" if math.isnan(point.estimate) else number(point.estimate)
     if not math.isnan(point.low):
         reach = f"{PLUS_MINUS} {number(point.high - point.estimate)}"
+        # A bootstrap over tasks need not be symmetric.
         ends = f"[{number(point.low)}, {number(point.high)}]"
-        text += f" {ends if chart.kind == 'intervals' else reach}"
+        text += f" {ends if hasattr(point, 'tasks') else reach}"
     return text + f" ({point.seeds} of {point.runs})" * (point.seeds < point.runs)

@@ -10,7 +10,8 @@ from scipy import ndimage, special
 from baselines.contract import InfersReward, Policy, PredictsExpert
 from experiments.evaluation.statistics import Metrics
 from experiments.fork import rules
-from experiments.fork.expert import ACTION_LEVELS, ACTIONS, ForkExpert, grid_of
+from experiments.fork.expert import ACTION_LEVELS, ACTIONS, ForkExpert
+from experiments.grids import grid_of
 from qvirl import Transitions
 
 Probabilities = Float[np.ndarray, " cells"]

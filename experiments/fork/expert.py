@@ -9,6 +9,7 @@ from scipy import ndimage, special
 
 from experiments.fork import rules
 from experiments.fork.rules import Points
+from experiments.grids import grid_of
 from qvirl.discrete_actions import Choices
 from qvirl.storage import storable
 
@@ -18,10 +19,6 @@ CELL = rules.STRIDE / REACH
 CORNER, CELLS = np.array([-1.25, -1.25]), (73, 61)
 SWEEPS = 25
 ACTION_LEVELS = (np.arange(40) + 0.5) / 20 - 1
-
-
-def grid_of(*axes: Float[np.ndarray, " _"]) -> Float[np.ndarray, "points axes"]:
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 ACTIONS = grid_of(ACTION_LEVELS, ACTION_LEVELS)

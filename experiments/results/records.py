@@ -14,7 +14,8 @@ from experiments.runs.identity import settings_of
 from qvirl import InputError
 from qvirl.atomic import write_whole
 
-# The run's result, with `settings`, `calibration`, `rounds`, `curve` and perhaps its `folder`.
+# The run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its `folder`
+# or its figures' `tables`.
 Record = dict[str, Any]
 
 EXPORT_VERSION = 1

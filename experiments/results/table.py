@@ -49,6 +49,15 @@ class Results:
         comparable = rows.groupby("task")["value"].transform("count") > 0
         return rows[measured | (lost & comparable)]
 
+    def control(self, control: str, learned: pd.DataFrame) -> pd.DataFrame:
+        """A control's agreement with the true reward, once a seed, on the tasks of `learned`."""
+        rows, name = self.metric(f"{control}_spearman_segments"), f"{control} (control)"
+        rows = rows[rows["task"].isin(learned["task"])].dropna(subset="value")
+        # These settings are of one method's fit, and no control depends on them.
+        setting = rows["setting"].str.replace(r"\s*\b(apprentice|auxiliary)\.\S+", "", regex=True)
+        rows = rows.assign(method=name, series=(f"{name} " + setting.str.strip()).str.strip())
+        return rows.drop_duplicates(["series", *CASE, "seed"])
+
     def lines(self, column: str) -> pd.DataFrame:
         """A row for each point of each run's lines, with its `quantity`, `x` and `value`."""
         points = [

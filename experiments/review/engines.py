@@ -15,10 +15,10 @@ ENGINE_SETTINGS = "method._target_", "method.name", "method.elbo.", "method.nuts
 def with_engine_distances(records: Sequence[Record]) -> list[Record]:
     """The same records, with the metrics of `qvirl compare` where both models are at hand."""
     usable = [run for run in records if run["status"] == "finished" and "folder" in run]
-    sampled = {_model(run): run for run in usable if "method.nuts._target_" in run["settings"]}
+    sampled = {_model(run): run for run in usable if _is(run, "ValueWalk")}
     measured = {}
     for run in usable:
-        if "method.elbo._target_" in run["settings"] and (other := sampled.get(_model(run))):
+        if _is(run, "QVIRL") and (other := sampled.get(_model(run))):
             ours, theirs = (RunFolder(Path(each["folder"])) for each in (run, other))
             try:
                 policy, reference, demos = load_models(
@@ -31,6 +31,10 @@ def with_engine_distances(records: Sequence[Record]) -> list[Record]:
     return [
         run | {"metrics": run["metrics"] | measured.get(run.get("folder"), {})} for run in records
     ]
+
+
+def _is(run: Record, engine: str) -> bool:
+    return run["settings"].get("method._target_") == f"experiments.qvirl_method.{engine}"
 
 
 def _model(run: Record) -> tuple[object, ...]:

@@ -19,13 +19,18 @@ from experiments.simulation.simulator import Simulator
 SECONDS, FRAMES_A_SECOND, PIXELS = 8, 10, 256
 
 
-def film(run: RunFolder, path: Path) -> None:
+def stage_of(run: RunFolder) -> Simulator:
+    """The run's own task. Its `_target_` is not called, since runs come from other people."""
     task = settings_of(run.read_config())["env"]
+    del task["_target_"]
+    return Simulator(**task | {"kwargs": task["kwargs"] | {"render_mode": "rgb_array"}})
+
+
+def film(run: RunFolder, path: Path) -> None:
     policy, demos = load_models(
         run.apprentice if run.apprentice.is_dir() else run.model, run.demonstrations
     )
-    options = task["kwargs"] | {"render_mode": "rgb_array"}
-    with Simulator(task["id"], options).make() as env:
+    with stage_of(run).make() as env:
         if hasattr(env.unwrapped, "mujoco_renderer"):
             renderer, model = env.unwrapped.mujoco_renderer, env.unwrapped.model  # type: ignore
             renderer.width = renderer.height = PIXELS

@@ -13,7 +13,7 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics
 from experiments.figures.run_figures import draw_figures
 from experiments.runs.cache import SharedCache

@@ -91,21 +91,21 @@ class Simulator:
         model.geom_friction[:] *= self.friction
         mujoco.mj_setConst(model, env.unwrapped.data)
 
-    @functools.cached_property
+    @property
     def spaces(self) -> Spaces:
+        return self._described[0]
+
+    @property
+    def time_limit(self) -> int:
+        return self._described[1]
+
+    @functools.cached_property
+    def _described(self) -> tuple[Spaces, int]:
         env = self.make()
         env.close()
         assert isinstance(env.action_space, gym.spaces.Box | gym.spaces.Discrete)
-        return Spaces(
-            observation_dim=gym.spaces.flatdim(env.observation_space),
-            actions=env.action_space,
-        )
-
-    @functools.cached_property
-    def time_limit(self) -> int:
-        env = self.make()
-        env.close()
-        return getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT
+        spaces = Spaces(gym.spaces.flatdim(env.observation_space), env.action_space)
+        return spaces, getattr(env.spec, "max_episode_steps", None) or DEFAULT_TIME_LIMIT
 
     def spaces_of(self, *parts: Transitions | None) -> Spaces:
         """With a simulator, they do not depend on the data."""

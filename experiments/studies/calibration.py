@@ -10,7 +10,7 @@ import pandas as pd
 
 from baselines.published.method import PublishedQVIRL
 from experiments.evaluation.distances import between, distances
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run

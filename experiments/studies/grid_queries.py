@@ -8,11 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.seeds import Stream
-from experiments.studies.gridworlds import score
+from experiments.studies.gridworlds import score, world_of
 from experiments.studies.rounds import STRATEGIES, report_rounds
 from qvirl import tabular
 from qvirl.errors import require_choice, require_count
@@ -40,10 +40,11 @@ class GridQueryJob:
             require_choice("strategies", strategy, STRATEGIES)
 
     def train(self, run: Run) -> dict[str, float]:
-        costs, first = {}, self._fit(self._world())
+        unasked = world_of(self.env, self.seed)
+        costs, first = {}, self._fit(unasked)
         for strategy in self.strategies:
             start, rng = time.process_time(), Stream.QUERIES.generator(self.seed)
-            world, posteriors = self._world(), [first]
+            world, posteriors = unasked, [first]
             for _ in range(self.rounds):
                 worth = self._worth(strategy, world, posteriors[-1], rng)
                 state = np.where(world.terminal, -np.inf, worth).argmax()
@@ -55,13 +56,9 @@ class GridQueryJob:
         return costs
 
     def evaluate(self, folder: RunFolder) -> Report:
-        world = self._world()
+        world = world_of(self.env, self.seed)
         fits = {name: load_model(folder.model / name) for name in self.strategies}
         return report_rounds({name: [score(p, world) for p in each] for name, each in fits.items()})
-
-    def _world(self) -> tabular.Gridworld:
-        shape = {name: value for name, value in self.env.items() if name != "id"}
-        return tabular.random_gridworld(self.seed, **shape)
 
     def _fit(self, world: tabular.Gridworld) -> tabular.GaussianRewards:
         return tabular.fit_qvirl(**world.known, steps=self.steps, progress=silent)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.returns import normalize
 from experiments.evaluation.statistics import Metrics, coverage, prefixed
 from experiments.runs.folder import RunFolder
@@ -31,7 +31,7 @@ class GridworldJob:
     methods: Mapping[str, Callable[..., Rewards]]
 
     def train(self, run: Run) -> dict[str, float]:
-        known, costs = self._world().known, {}
+        known, costs = world_of(self.env, self.seed).known, {}
         for name, fit in self.methods.items():
             start = time.process_time()
             posterior = fit(**known, seed=self.seed, progress=silent)
@@ -40,7 +40,7 @@ class GridworldJob:
         return costs
 
     def evaluate(self, folder: RunFolder) -> Report:
-        world = self._world()
+        world = world_of(self.env, self.seed)
         metrics: Metrics = {}
         posteriors = {name: tabular.load(folder.model / name) for name in self.methods}
         quantiles = {name: posterior.quantiles(LEVELS) for name, posterior in posteriors.items()}
@@ -54,9 +54,9 @@ class GridworldJob:
             metrics |= prefixed(name, scores | getattr(posterior, "diagnostics", {}))
         return Report(metrics)
 
-    def _world(self) -> tabular.Gridworld:
-        shape = {name: value for name, value in self.env.items() if name != "id"}
-        return tabular.random_gridworld(self.seed, **shape)
+
+def world_of(env: Mapping[str, Any], seed: int) -> tabular.Gridworld:
+    return tabular.random_gridworld(seed, **{k: v for k, v in env.items() if k != "id"})
 
 
 def score(posterior: Rewards, world: tabular.Gridworld) -> Metrics:

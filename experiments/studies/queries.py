@@ -12,8 +12,7 @@ from scipy import signal, stats
 from baselines.contract import Task
 from experiments.data.auxiliary import AuxiliarySource
 from experiments.data.demonstrations import Demonstrations, DemonstrationSource
-from experiments.evaluation.actions import held_out_metrics
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.evaluation.statistics import Metrics
 from experiments.qvirl_method import QVIRL
@@ -87,8 +86,9 @@ class QueryJob:
         def score(posterior: Posterior) -> Metrics:
             final = final_episodes(posterior, self.env, self.episodes, self.seed)
             metrics = return_metrics(final, self.env, demos.demonstrator_return, self.seed)
-            if demos.held_out is not None and (bounds := self.env.spaces.bounds):
-                metrics |= held_out_metrics(posterior, demos.held_out, bounds)
+            if demos.held_out is not None:
+                predicted = posterior.expert_action(demos.held_out.observations)
+                metrics["log_likelihood"] = float(predicted.log_prob(demos.held_out.actions).mean())
             return {name: metrics.get(name) for name in ("normalized_return", "log_likelihood")}
 
         fits = {name: load_model(folder.model / name) for name in self.strategies}

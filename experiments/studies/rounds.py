@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 
 STRATEGIES = "random", "information", "regret"

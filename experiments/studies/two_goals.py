@@ -12,7 +12,7 @@ from jaxtyping import Float
 from scipy import interpolate, optimize, stats
 
 from baselines.contract import Method, Policy, Task
-from experiments.evaluation.protocol import Report
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics, prefixed
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import special
 
+from experiments.grids import grid_of
 from qvirl import GPPrior, InputError, QuadraticMean, Transitions
 from qvirl.errors import require_count
 from qvirl.storage import storable
@@ -79,7 +80,7 @@ def two_goal_world(seed: int, episodes: int) -> TwoGoals:
 
 
 def grid() -> Worths:
-    return np.stack(np.meshgrid(WORTHS, WORTHS, indexing="ij"), axis=-1).reshape(-1, 2)
+    return grid_of(WORTHS, WORTHS)
 
 
 def optimal_values(worths: Worths) -> Float[np.ndarray, "n positions"]:

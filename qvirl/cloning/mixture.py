@@ -12,6 +12,7 @@ from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
 from qvirl.arrays import to_device
+from qvirl.cloning.regression import predict
 from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
 from qvirl.compilation import compiled
@@ -146,9 +147,8 @@ def spread_out(policy: Regressor, components: int) -> Regressor:
     return replace(policy, network=replace(policy.network, biases=biases))
 
 
-@compiled
 def outputs_of(policy: Regressor, states: Float[np.ndarray, "n obs"]) -> Float[Array, "n outputs"]:
-    return policy(jnp.asarray(states))
+    return predict(policy, Form.UNBOUNDED, states)
 
 
 def _sds(log_sds: Float[Array, " act"]) -> Float[Array, " act"]:

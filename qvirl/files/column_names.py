@@ -17,6 +17,7 @@ SINGLES = {
     "truncated": r"(is_)?(truncated|truncations?|time_?outs?)|timelimit_truncated",
     "done": r"(is_)?dones?",
 }
+FLAG_FIELDS = "terminated", "truncated", "done"
 # A whole word may be followed by a name, and a letter only by a number.
 VECTORS = {
     "observations": r"(?:observations?|obs|states?)(?:_(\w+)|(\d*))|[so]_?(\d*)",

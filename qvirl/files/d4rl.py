@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from qvirl.errors import InputError
-from qvirl.files.column_names import role_of
+from qvirl.files.column_names import FLAG_FIELDS, role_of
 from qvirl.files.endings import from_rows
 from qvirl.transitions import Transitions
 
@@ -18,13 +18,12 @@ KEYS = {
     "truncated": "timeouts",
     "rewards": "rewards",
 }
-FLAGS = "terminated", "truncated", "done"
 
 
 def field_of(key: str) -> str | None:
     """Flags may have any name that a table's may, since an ending left unread would be lost."""
     role = role_of(key)
-    return role[0] if role and (role[0] in FLAGS or key in KEYS.values()) else None
+    return role[0] if role and (role[0] in FLAG_FIELDS or key in KEYS.values()) else None
 
 
 def from_named_arrays(

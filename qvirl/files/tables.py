@@ -11,7 +11,7 @@ import pandas as pd
 
 from qvirl.errors import InputError
 from qvirl.files.cells import CellReader, as_text
-from qvirl.files.column_names import assign_columns, is_header
+from qvirl.files.column_names import FLAG_FIELDS, assign_columns, is_header
 from qvirl.files.options import Options
 from qvirl.files.table_rows import from_table_rows
 from qvirl.transitions import Transitions
@@ -19,7 +19,6 @@ from qvirl.transitions import Transitions
 log = logging.getLogger(__name__)
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-FLAG_FIELDS = "terminated", "truncated", "done"
 MOST_TITLE_LINES = 50
 CHUNK = 20_000
 

@@ -97,8 +97,9 @@ class RewardProcess:
         """The mean reward given each draw of the weights."""
         if self.deviations is None:
             raise InputError("this posterior is variational, so it has no chains")
-        explained = self.prior.covariance(z, self.inputs) @ self.explained
-        return self.mean(z) + self.deviations @ explained.T
+        cross = self.prior.covariance(z, self.inputs)
+        mean = self.prior.mean_at(z, self.observation_dim) + cross @ self.coefficients
+        return mean + self.deviations @ (cross @ self.explained).T
 
     def _moves(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count rank"]:
         if self.deviations is None:

@@ -1,0 +1,46 @@
+"""What a policy makes of demonstrations that it has not seen."""
+
+import pandas as pd
+
+from baselines.contract import InfersBestAction, Policy, PredictsExpert
+from experiments.evaluation.actions import unsaturated
+from experiments.evaluation.calibration import calibration_table
+from experiments.evaluation.choices import best_choice_metrics
+from experiments.evaluation.mixing import reward_mixing
+from experiments.evaluation.report import Report
+from experiments.evaluation.statistics import coverage
+from qvirl import Transitions
+from qvirl.units import Bounds
+
+
+def on_held_out(
+    policy: Policy, held_out: Transitions, expert: Policy | None, bounds: Bounds | None
+) -> Report:
+    """Without bounds, even infinite ones, the actions are discrete."""
+    states = held_out.observations
+    actions = held_out.actions[:, 0] if bounds is None else held_out.actions
+    metrics, beliefs = reward_mixing(policy, held_out), {}
+    if bounds is None:
+        metrics["action_accuracy"] = float((policy.act(states) == actions).mean())
+    else:
+        metrics["action_mse"] = float(((policy.act(states) - actions) ** 2).mean())
+    if isinstance(policy, PredictsExpert):
+        predicted = policy.expert_action(states)
+        metrics["log_likelihood"] = float(predicted.log_prob(actions).mean())
+        beliefs["expert's action", "predictive_coverage"] = predicted, actions
+    if isinstance(policy, InfersBestAction):
+        best = policy.best_action(states)
+        if bounds is not None:
+            metrics["best_action_sd"] = float(best.variance.mean() ** 0.5)
+        if expert is not None:
+            beliefs["best action", "best_action_coverage"] = best, (truth := expert.act(states))
+            if bounds is None:
+                metrics |= best_choice_metrics(best, truth)
+
+    curves = []
+    for (quantity, metric), (belief, truth) in beliefs.items():
+        counted = bounds is None or unsaturated(truth, bounds)
+        curves.append(calibration_table(quantity, belief, truth, counted))
+        if bounds is not None:
+            metrics[metric] = coverage(belief.interval(), truth, counted)
+    return Report(metrics, {"calibration": pd.concat(curves)} if curves else {})
