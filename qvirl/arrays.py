@@ -100,4 +100,4 @@ def largest(values: Float[Array, "*batch choices"]) -> Float[Array, "*batch"]:
     """
     first = jnp.arange(values.shape[-1]) == values.argmax(-1, keepdims=True)
     # Ties share the gradient, as they do under `max`.
-    return values.mean(-1, where=first | (values == values.max(-1, keepdims=True)))
+    return values.mean(-1, where=first | (values == jnp.max(values, -1, keepdims=True)))

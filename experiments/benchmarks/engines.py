@@ -24,7 +24,7 @@ from experiments.launch import compose_config
 from experiments.qvirl_method import QVIRL, ValueWalk
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
-from experiments.simulation.simulator import RewardlessFactory
+from experiments.simulation.rewardless import RewardlessFactory
 from qvirl import InputError, Transitions, load_transitions, save_transitions
 from qvirl.errors import require_count
 from qvirl.progress import silent

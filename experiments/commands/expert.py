@@ -13,7 +13,8 @@ from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import hash_files
 from experiments.runs.lifecycle import Run
-from experiments.simulation.simulator import RewardlessFactory, Simulator
+from experiments.simulation.rewardless import RewardlessFactory
+from experiments.simulation.simulator import Simulator
 from qvirl.errors import InputError, require_count
 from qvirl.storage import load_model, save_model
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from experiments.results.records import export, load_records
+from experiments.results.exports import export
+from experiments.results.records import load_records
 from experiments.results.run_tables import tables_of
 from qvirl import InputError
 

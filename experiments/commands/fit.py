@@ -17,7 +17,8 @@ from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
 from experiments.simulation.no_simulator import Environment, describe_space
-from experiments.simulation.simulator import RewardlessFactory, Simulator
+from experiments.simulation.rewardless import RewardlessFactory
+from experiments.simulation.simulator import Simulator
 from qvirl import InputError, MixturePosterior, Posterior, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.errors import require_count

@@ -8,8 +8,9 @@ import numpy as np
 from baselines.behaviour_cloning import BehaviourCloning
 from experiments.data.demonstrations import Demonstrations
 from experiments.seeds import Stream
+from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.rollouts import roll_out
-from experiments.simulation.simulator import RewardlessFactory, Spaces
+from experiments.simulation.spaces import Spaces
 from qvirl import Cloning, Transitions
 from qvirl.errors import require_count, require_non_negative
 

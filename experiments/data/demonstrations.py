@@ -12,7 +12,8 @@ from experiments.fork.expert import ForkExpert
 from experiments.seeds import Stream
 from experiments.simulation.no_simulator import Environment
 from experiments.simulation.rollouts import episode_returns, roll_out
-from experiments.simulation.simulator import Simulator, Spaces
+from experiments.simulation.simulator import Simulator
+from experiments.simulation.spaces import Spaces
 from qvirl import InputError, Transitions, load_transitions
 from qvirl.errors import require_count, require_non_negative, require_positive
 from qvirl.files.options import MAX_GIGABYTES

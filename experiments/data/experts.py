@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from baselines.agents.actor import Actor, GreedyActor
-from experiments.simulation.simulator import Spaces
+from experiments.simulation.spaces import Spaces
 from qvirl import InputError
 from qvirl.storage import load_model
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from experiments.results.records import Record, load_records
+from experiments.results.exports import Record
+from experiments.results.records import load_records
 
 
 class Group(NamedTuple):

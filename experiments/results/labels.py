@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from experiments.results.records import Record
+from experiments.results.exports import Record
 
 UNSET = "unset"
 TASK_SETTINGS = "env.", "demos.path", "demos.expert"

@@ -1,7 +1,7 @@
 """All that reports need of a run, from its folder or from an exported file."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from experiments.results.exports import Record, read_export
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
 from qvirl import InputError
-from qvirl.atomic import write_whole
 
-# The run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its `folder`
-# or its figures' `tables`.
-Record = dict[str, Any]
-
-EXPORT_VERSION = 1
 ROLLED_OUT_BY_DEFAULT = 10
 CURVE_POINTS = 30
 FEWEST_CURVE_POINTS = 2
@@ -32,48 +27,14 @@ def load_records(sources: Sequence[Path]) -> list[Record]:
     return [latest[job] for job in sorted(latest)]
 
 
-def export(records: Iterable[Record], path: Path) -> None:
-    """One line a run, whose settings and provenance are given as changes from the line before."""
-    lines: list[Any] = [{"export_version": EXPORT_VERSION}]
-    before: Record = {"settings": {}, "provenance": {}}
-    for record in records:
-        line = {key: value for key, value in record.items() if key != "folder"}
-        for key in before:
-            line[key] = _changes(before[key], record[key])
-            before[key] = record[key]
-        lines.append(line)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, "".join(f"{json.dumps(x, separators=(',', ':'))}\n" for x in lines).encode())
-
-
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    changed = {key: value for key, value in new.items() if key not in old or old[key] != value}
-    return {"set": changed, "unset": [key for key in old if key not in new]}
-
-
 def _read(source: Path) -> list[Record]:
     if source.is_file():
-        return _read_export(source)
+        return read_export(source)
     candidates = (RunFolder(path.parent) for path in sorted(source.rglob("config.yaml")))
     folders = [run for run in candidates if run.result.exists() or run.started.exists()]
     if not folders:
         raise InputError(f"there are no runs under {source}")
     return [_read_folder(folder) for folder in folders]
-
-
-def _read_export(path: Path) -> list[Record]:
-    try:
-        head, *records = map(json.loads, filter(bytes.strip, path.read_bytes().splitlines()))
-        if head["export_version"] != EXPORT_VERSION:
-            raise ValueError("a newer qvirl wrote it")
-        before: Record = {"settings": {}, "provenance": {}}
-        for record in records:
-            for key, old in before.items():
-                kept = {k: v for k, v in old.items() if k not in record[key]["unset"]}
-                record[key] = before[key] = kept | record[key]["set"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as a file from `qvirl export`: {error}") from error
-    return records
 
 
 def _read_folder(folder: RunFolder) -> Record:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.results.records import Record
+from experiments.results.exports import Record
 from experiments.runs.folder import RunFolder
 
 # A record holds these in any case, as lines.

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from experiments.results.exports import Record
 from experiments.results.labels import label_runs
-from experiments.results.records import Record
 
 CASE = ["task", "size"]
 # In a run of several methods, what they share is recorded under this name.

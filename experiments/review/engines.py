@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from experiments.evaluation.distances import distances
-from experiments.results.records import Record
+from experiments.results.exports import Record
 from experiments.runs.folder import RunFolder
 from experiments.runs.models import load_models
 from qvirl import InputError

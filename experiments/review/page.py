@@ -11,7 +11,7 @@ import pandas as pd
 from experiments.figures.catalogue import all_charts
 from experiments.figures.drawing import looks_of, render
 from experiments.figures.tables import cells_of
-from experiments.results.records import Record
+from experiments.results.exports import Record
 from experiments.results.table import Results
 from experiments.review.findings import findings
 from experiments.review.video import Video

@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from jaxtyping import Float
 
-from experiments.simulation.simulator import Simulator, Spaces
+from experiments.simulation.simulator import Simulator
+from experiments.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
 from qvirl.discrete_actions import look_discrete
 from qvirl.errors import require_count

@@ -2,52 +2,21 @@
 
 import functools
 import logging
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import mujoco
-import numpy as np
-from jaxtyping import Float
 
 import experiments.fork  # noqa: F401 (it registers the task)
+from experiments.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
-from qvirl.discrete_actions import as_indices
 from qvirl.errors import require_positive
 
 log = logging.getLogger(__name__)
 
 # For tasks that were registered without one.
 DEFAULT_TIME_LIMIT = 1000
-
-
-@dataclass(frozen=True)
-class Spaces:
-    """Continuous actions have `bounds`, and discrete ones an `action_count`."""
-
-    observation_dim: int
-    actions: gym.spaces.Box | gym.spaces.Discrete
-
-    @property
-    def bounds(self) -> tuple[Float[np.ndarray, " act"], Float[np.ndarray, " act"]] | None:
-        space = self.actions
-        return (space.low, space.high) if isinstance(space, gym.spaces.Box) else None
-
-    @property
-    def action_count(self) -> int | None:
-        return int(self.actions.n) if isinstance(self.actions, gym.spaces.Discrete) else None
-
-    @property
-    def action_dim(self) -> int:
-        """The number of columns in which an action is recorded."""
-        return math.prod(self.actions.shape or ())
-
-    def require_match(self, transitions: Transitions, name: str, owner: str) -> None:
-        transitions.require_sizes(name, self.observation_dim, self.action_dim, owner)
-        if self.action_count is not None:
-            as_indices(f"the actions in {name}", transitions.actions, self.action_count)
 
 
 @dataclass(frozen=True)
@@ -110,30 +79,6 @@ class Simulator:
     def spaces_of(self, *parts: Transitions | None) -> Spaces:
         """With a simulator, they do not depend on the data."""
         return self.spaces
-
-
-class RewardlessFactory:
-    """Makes the environments that a method may use, and counts the steps taken in them."""
-
-    def __init__(self, make: Callable[[], gym.Env]) -> None:
-        self.make = make
-        self.steps = 0
-
-    def __call__(self) -> gym.Env:
-        return _HiddenReward(self)
-
-
-class _HiddenReward(gym.Wrapper):
-    """The reward is NaN, so that any use of it is loud. `info` goes too: it holds the terms."""
-
-    def __init__(self, factory: RewardlessFactory) -> None:
-        super().__init__(factory.make())
-        self._factory = factory
-
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        observation, _, terminated, truncated, _ = self.env.step(action)
-        self._factory.steps += 1
-        return observation, math.nan, terminated, truncated, {}
 
 
 @functools.cache

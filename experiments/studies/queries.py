@@ -19,8 +19,9 @@ from experiments.qvirl_method import QVIRL
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.seeds import Stream
+from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.rollouts import Episode
-from experiments.simulation.simulator import RewardlessFactory, Simulator
+from experiments.simulation.simulator import Simulator
 from experiments.studies.rounds import STRATEGIES, report_rounds
 from qvirl import InputError, Posterior, Transitions
 from qvirl.errors import require_choice, require_count

@@ -4,8 +4,9 @@ import pytest
 import qvirl
 from experiments.data.auxiliary import AuxiliarySource
 from experiments.data.demonstrations import DemonstrationSource
+from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
-from experiments.simulation.simulator import RewardlessFactory, Simulator
+from experiments.simulation.simulator import Simulator
 
 PENDULUM = Simulator("Pendulum-v1", {"max_episode_steps": 20})
 

@@ -4,10 +4,12 @@ The first job of each command runs. The others are built, which checks their set
 """
 
 import re
+import runpy
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import imageio.v2 as imageio
 import jax
 import numpy as np
 import pandas as pd
@@ -18,7 +20,11 @@ from experiments.runs import lifecycle
 from experiments.runs.identity import settings_of
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+COMMAND = r"(?:PYTHONPATH=\. )?(?:uv run (?:--\S+ (?:\w+ )??)*)?qvirl (.*)"
+# A block that follows its file's name.
+FILE = r"`([\w/]+\.(?:py|yaml))`:\n\n```\w+\n(.*?)```"
 
 CEILINGS = {
     **dict.fromkeys(["steps", "peer_steps", "evaluation_size", "transitions"], 20),
@@ -52,7 +58,7 @@ def commands_in(page):
     text = page.read_text("utf-8")
     lines = "\n".join(re.findall(r"```bash\n(.*?)```", text, re.S)).splitlines()
     lines += [each for each in re.findall(r"`([^`\n]+)`", text) if each.count(" ") > 1]
-    found = (re.fullmatch(r"(?:uv run (?:--\S+ (?:\w+ )??)*)?qvirl (.*)", line) for line in lines)
+    found = (re.fullmatch(COMMAND, line) for line in lines)
     return [match[1] for match in found if match and not re.search(r"\[[A-Z]|NAME|KEY", match[1])]
 
 
@@ -83,9 +89,10 @@ def workspace(qvirl_command, tmp_path_factory):
     np.savez(folder / "hopper.npz", observations=states, actions=actions, timeouts=ends)
     table = {"episode": np.arange(100) // 20, "state": states[:, 0], "action": actions[:, 0]}
     pd.DataFrame(table).to_csv(folder / "robot.csv", index=False)
-    (folder / "mine/study").mkdir(parents=True)
-    (study,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/sweeps.md").read_text("utf-8"), re.S)
-    (folder / "mine/study/noise.yaml").write_text(study)
+    for page in PAGES:
+        for name, content in re.findall(FILE, page.read_text("utf-8"), re.S):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(content)
     (folder / "docs").symlink_to(ROOT / "docs")
     jobs, done = [], set()
 
@@ -107,6 +114,8 @@ def workspace(qvirl_command, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        patch.syspath_prepend(folder)
+        runpy.run_path("record.py")
         patch.setattr(lifecycle, "execute", tiny)
         patch.setattr("baselines.practice.apprentice.FIRST_TRIES", 50)
         # For jobs this small, optimising the code takes far longer than running it.
@@ -119,6 +128,7 @@ def workspace(qvirl_command, tmp_path_factory):
             jax.clear_caches()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_pages_commands_run(workspace, page):
     for command in commands_in(page):
@@ -130,3 +140,16 @@ def test_no_command_is_overlooked():
         blocks = "".join(re.findall(r"```bash\n(.*?)```", page.read_text("utf-8"), re.S))
         for line in blocks.splitlines():
             assert line == "uv run pytest" or any(map(line.endswith, commands_in(page))), line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("docs/figures/*")), ids=lambda path: path.name)
+def test_the_manuals_figures_are_redrawn_from_its_results(qvirl_command, tmp_path, folder):
+    shown = [path.relative_to(folder) for path in folder.rglob("*.png")]
+    source, names = ROOT / f"docs/results/{folder.name}.jsonl", {path.stem for path in shown}
+    assert qvirl_command("figures", source, "--out", tmp_path, "--only", *names) == 0
+    for path in shown:
+        ours, theirs = (imageio.imread(root / path) for root in (tmp_path, folder))
+        # Other versions of Matplotlib place text a little differently.
+        assert ours.shape == theirs.shape
+        assert abs(ours.mean() - theirs.mean()) < 1

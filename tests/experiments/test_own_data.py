@@ -101,7 +101,7 @@ def test_a_minari_id_is_fitted_and_names_its_run(qvirl_command, minari_pendulum,
     [
         "imitation_cartpole",
         *(
-            pytest.param(name, marks=pytest.mark.slow)
+            pytest.param(name, marks=pytest.mark.full_size)
             for name in (
                 "stable_baselines_pendulum",
                 "cs285_Ant-v4",

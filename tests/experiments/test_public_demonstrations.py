@@ -13,7 +13,7 @@ from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
-from experiments.simulation.simulator import RewardlessFactory
+from experiments.simulation.rewardless import RewardlessFactory
 from qvirl.progress import silent
 
 
@@ -44,7 +44,7 @@ def measure(folder, name, seed):
     return [job.evaluation.run(p, clone, demos, job.env, seed).metrics for p in (posterior, clone)]
 
 
-@pytest.mark.slow
+@pytest.mark.full_size
 @pytest.mark.parametrize("name", ["HalfCheetah", "Hopper", "Ant"])
 def test_one_trajectory(shared, name):
     seeds = [measure(shared / "demos", name, seed) for seed in range(5)]

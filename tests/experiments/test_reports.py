@@ -6,23 +6,27 @@ import shlex
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import imageio.v2 as imageio
 import pandas as pd
 import pytest
 
+from experiments import qvirl_method
 from experiments.figures.catalogue import all_charts
 from experiments.figures.drawing import looks_of
 from experiments.figures.latex import ACCENTED, escape
 from experiments.results.records import load_records
 from experiments.results.table import Results
+from experiments.review import engines
+from experiments.review.film import stage_of
 from experiments.review.findings import findings
 from tests.experiments.fake_runs import write_run
 from tests.small import QVIRL, TASK
 
 ODD = "=1+1 <script>alert(1)</script> 5% & $a_b$ #{~^\\input [é中"
 SCORES = {"qvirl": [0.9, 1.0, 0.95], "bc": [0.1, 0.3, 0.2], ODD: [0.5, None, 1.3]}
-FIGURES = "return likelihood iqm improvement calibration_best_action reward_agreement cost"
+FIGURES = "overview return likelihood iqm improvement calibration_best_action reward_agreement cost"
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +101,60 @@ def test_any_metric_can_be_drawn_and_an_unknown_one_is_named(qvirl_command, runs
     assert "inches" in qvirl_command("figures", runs, "--width", 418)
 
 
+def test_the_overview_pools_tasks_and_names_what_it_leaves_out(figures):
+    points = pd.read_csv(figures / "overview.csv").set_index(["panel", "x"])["estimate"]
+    assert points["Normalised return", "1 traj., bc"] == pytest.approx(0.2)
+    assert points["Seconds to fit", "1 traj., qvirl"] == 11
+    assert points["Reward's Spearman over segments", "1 traj., clone (control)"] == 0.5
+    assert "Held-out log likelihood" not in points
+
+
+def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path):
+    changes = {1.0: {}, 0.5: {"method.gamma": 0.5}, 0.2: {"env.kwargs": {"mass": 2}}}
+    for score, extra in changes.items():
+        for seed in range(2):
+            write_run(tmp_path / "runs", "qvirl", seed, score + seed / 10, extra=extra)
+    options = "--only", "sensitivity", "--out", tmp_path
+    assert qvirl_command("figures", tmp_path / "runs", *options) == 0
+    points = pd.read_csv(tmp_path / "sensitivity.csv").query("panel == 'Normalised return'")
+    assert dict(zip(points["x"], points["estimate"], strict=True)) == pytest.approx(
+        {"the usual settings": 1.05, "gamma=0.5": 0.55, "mass=2": 0.25}
+    )
+
+
+def test_a_runs_own_figure_is_redrawn_from_an_export(qvirl_command, tmp_path):
+    table = pd.DataFrame({"quantity": "best action", "sd": [0.1, 0.2], "error": [0.3, 0.1]})
+    write_run(tmp_path / "runs", "qvirl", 0, 1.0).write_tables({"uncertainty": table})
+    options = "--only", "uncertainty", "--width", 10, "--out", tmp_path
+    for name, flags in ("bare.jsonl", []), ("whole.jsonl", ["--tables"]):
+        assert qvirl_command("export", tmp_path / "runs", "--out", tmp_path / name, *flags) == 0
+    assert "no figure or metric" in qvirl_command("figures", tmp_path / "bare.jsonl", *options)
+    assert qvirl_command("figures", tmp_path / "whole.jsonl", *options) == 0
+    pdf = (tmp_path / "qvirl_A-v0_1-traj_seed0/uncertainty.pdf").read_bytes()
+    assert re.search(rb"/MediaBox \[ 0 0 468 ", pdf)
+
+
+def test_a_run_is_filmed_in_its_own_body(tmp_path):
+    def mass(factor):
+        task = {"_target_": "never.called", "kwargs": {}, "mass": factor}
+        run = write_run(tmp_path, "bc", 0, 1.0, task="Hopper-v5", extra={"env": task})
+        return stage_of(run).make().unwrapped.model.body_mass.sum()
+
+    assert mass(2.0) == pytest.approx(2 * mass(1.0))
+
+
+def test_a_control_is_not_taken_for_the_model_that_valuewalk_sampled(tmp_path, monkeypatch):
+    for name in "QVIRL", "ValueWalk", "NoRewardPrior":
+        write_run(
+            tmp_path, name, 0, 1.0, extra={"method._target_": f"{qvirl_method.__name__}.{name}"}
+        )
+    demos = SimpleNamespace(held_out=[])
+    monkeypatch.setattr(engines, "load_models", lambda *_: (None, None, demos))
+    monkeypatch.setattr(engines, "distances", lambda *_: {"reward_shift": 0.1})
+    records = engines.with_engine_distances(load_records([tmp_path]))
+    assert [run["method"] for run in records if "reward_shift" in run["metrics"]] == ["QVIRL"]
+
+
 def test_findings_follow_the_results(runs, tmp_path):
     found = dict(findings(Results.of(load_records([runs]))))
     assert found["Runs"] == ["24 of 27 runs finished."]
@@ -136,7 +194,7 @@ def test_the_page_is_self_contained_and_text_stays_text(qvirl_command, runs, tmp
     headings = "What was found", "Figures", "Sampler diagnostics", "Failed runs", "Provenance"
     assert [text for text in page.texts if text in headings] == list(headings)
     commands = [text for text in page.texts if text.startswith("qvirl figures")]
-    assert len(commands) == 8
+    assert len(commands) == 9
     assert qvirl_command(*shlex.split(commands[0])[1:]) == 0
     assert len(list(tmp_path.glob("figures/*/return.pdf"))) == 1
 

@@ -107,7 +107,7 @@ def test_the_agents_benchmark_reports_a_rate_for_each(qvirl_command, capsys):
     assert [(row[0], float(row[1]) > 0) for row in rows] == [("ddpg", True), ("sac", True)]
 
 
-@pytest.mark.slow
+@pytest.mark.full_size
 @pytest.mark.parametrize("episodes", [100, 1000])
 def test_a_million_transitions_load_and_fit_within_4_gb(tmp_path, episodes):
     rng, rows = np.random.default_rng(0), 1000 * (episodes + 5)

@@ -54,9 +54,21 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     assert qvirl_command("fit", "+study=tuning", "env=hopper", f"hydra.sweep.dir={tmp_path}") == 0
     methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
     trials = {(job.method.name, repr(job.method)) for job in jobs}
-    tuned = {name for name in methods - {"valuewalk"} if "mixture" not in name}
+    derived = {"valuewalk", "qvirl_no_prior", "bc_tuned", "bc_ensemble"}
+    tuned = {name for name in methods - derived if "mixture" not in name}
     assert Counter(name for name, _ in trials) == dict.fromkeys(tuned, 4)
     assert {job.seed for job in jobs} == {100}
+
+
+def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_path):
+    options = "+study=mujoco", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
+    assert qvirl_command("fit", *options) == 0
+    assert len(jobs) == 19
+    steps = [job.method.agent.steps for job in jobs if hasattr(job.method, "agent")]
+    steps += [
+        job.apprentice.agent.steps + job.auxiliary.transitions for job in jobs if job.apprentice
+    ]
+    assert steps == [108_000] * 3
 
 
 def test_parts_are_chosen_by_name(qvirl_command, jobs, tmp_path):

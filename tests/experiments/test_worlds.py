@@ -145,7 +145,7 @@ def test_the_network_learns_something_true_on_choice_worlds():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.full_size
 @pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
 @pytest.mark.parametrize("features", ["quadratic", "network"])
 def test_the_independent_lq_worlds(shared, fit, features):
@@ -158,7 +158,7 @@ def test_the_independent_lq_worlds(shared, fit, features):
             assert scores["reward_sd_ratio"] == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.slow
+@pytest.mark.full_size
 def test_valuewalk_on_the_independent_gp_worlds(shared):
     worlds = map(read_world, sorted((shared / "worlds").glob("gp_*.npz")))
     scores = [fit_and_score(world, qvirl.fit_valuewalk) for world in worlds]
@@ -167,7 +167,7 @@ def test_valuewalk_on_the_independent_gp_worlds(shared):
     assert np.mean([score["gain"] for score in scores]) >= 0.25
 
 
-@pytest.mark.slow
+@pytest.mark.full_size
 def test_calibration_on_the_independent_gp_worlds(shared):
     scores = mean_scores(map(read_world, sorted((shared / "worlds").glob("gp_*.npz"))))
     assert 0.85 <= scores["reward_coverage"] <= 0.95

@@ -37,3 +37,10 @@ def test_a_bad_mean_is_named(mean, message):
 def test_a_lengthscale_of_the_wrong_size_is_named():
     with pytest.raises(InputError, match="lengthscale must be one number, or 2"):
         RBFKernel(1.0, [1, 2, 3])(Z, Z)
+
+
+def test_smoothness_multiplies_the_chosen_lengths_and_no_others():
+    prior = GPPrior(kernel=RBFKernel(smoothness=3.0)).with_default_lengthscale([1.0, 2.0])
+    assert prior.covariance(Z, Z)[0, 1] == pytest.approx(np.exp(-1 / 9))
+    with pytest.raises(InputError, match="a lengthscale or a smoothness, not both"):
+        RBFKernel(1.0, 2.0, smoothness=3.0)
