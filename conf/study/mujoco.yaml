@@ -15,6 +15,6 @@ hydra:
       controls: [*tasks, "method=qvirl_no_prior,bc_ensemble", *one, &three "seed=0,1,2"]
       no_auxiliary: [*tasks, auxiliary=none, *one, *three]
       valuewalk: [*tasks, method=valuewalk, *one, *three]
-      # With its 8000 auxiliary steps, practice uses the simulator as much as the next two.
+      # With 8000 auxiliary steps and 2000 first tries, practice gets as many steps as the next two.
       practice: [*tasks, apprentice=practice, apprentice.agent.steps=100000, *hundred, *three]
-      online: [*tasks, "method=sqil_ddpg,airl_ddpg", ++method.agent.steps=108000, *hundred, *three]
+      online: [*tasks, "method=sqil_ddpg,airl_ddpg", ++method.agent.steps=110000, *hundred, *three]

@@ -15,11 +15,10 @@ OURS = "qvirl"
 Scores = dict[str, dict[str, np.ndarray]]
 
 
-def pooled_over_tasks(rows: pd.DataFrame) -> tuple[list[dict], list[str]]:
+def pooled_over_tasks(rows: pd.DataFrame, tasks: set[str]) -> tuple[list[dict], list[str]]:
     """Each series' interquartile mean at each size, and notes on those that are left out."""
     points, notes = [], []
-    for size, scores in _scores_by_size(rows):
-        tasks = {task for by_task in scores.values() for task in by_task}
+    for size, scores in _scores_by_size(rows[rows["task"].isin(tasks)]):
         for series, by_task in scores.items():
             if set(by_task) == tasks:
                 point = _point(rows, size, series, by_task) | {"x": series}
@@ -31,7 +30,7 @@ def pooled_over_tasks(rows: pd.DataFrame) -> tuple[list[dict], list[str]]:
 
 def iqm(results: Results) -> Iterator[Chart]:
     rows = results.metric("normalized_return")
-    points, notes = pooled_over_tasks(rows)
+    points, notes = pooled_over_tasks(rows, set(rows["task"]))
     if points:
         title, label = "Interquartile mean over tasks", "Interquartile mean of normalised return"
         note = " ".join([BOOTSTRAP, _tasks(rows), *notes, results.seed_note(rows)])

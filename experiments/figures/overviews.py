@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from experiments.figures.aggregates import BOOTSTRAP, pooled_over_tasks
@@ -22,16 +23,17 @@ FEWEST_SETTINGS = 3
 
 def overview(results: Results) -> Iterator[Chart]:
     """Likelihoods are left out, since tasks differ in their number of actions."""
-    if results.metric("normalized_return")["task"].nunique() < 2:
+    returns = results.metric("normalized_return")
+    if returns["env"].nunique() < 2:
         return
-    runs, points, notes = [], [], []
+    tasks, runs, points, notes = set(returns["task"]), [], [], []
     for metric, (title, _) in COLUMNS.items():
         rows = results.metric(metric)
         if metric == "log_likelihood" or rows.empty:
             continue
         if metric == "reward_spearman_segments":
             rows = pd.concat([rows, results.control("clone", rows)])
-        pooled, left_out = pooled_over_tasks(rows)
+        pooled, left_out = pooled_over_tasks(rows, tasks)
         points += [
             point | {"panel": title, "x": _joined(point["panel"], point["series"])}
             for point in pooled
@@ -42,25 +44,31 @@ def overview(results: Results) -> Iterator[Chart]:
         every = pd.concat(runs)
         rank = every.drop_duplicates("x").set_index("x")["rank"]
         ordered = pd.DataFrame(points).sort_values("x", key=lambda x: x.map(rank), kind="stable")
-        tasks = f"Interquartile means over {', '.join(every['task'].unique())}."
-        note = " ".join([tasks, BOOTSTRAP, *dict.fromkeys(notes), results.seed_note(results.rows)])
+        over = f"Interquartile means over {', '.join(sorted(tasks))}."
+        note = " ".join([over, BOOTSTRAP, *dict.fromkeys(notes), results.seed_note(results.rows)])
         yield Chart("overview", "Methods over all tasks", "forest", every, ordered, "", "", note)
 
 
 def sensitivity(results: Results) -> Iterator[Chart]:
     """For one method on one task and amount of demonstration, under several settings."""
     rows = results.rows
-    envs = rows["record"].map(lambda record: str(record["env"]))
-    if max(envs.nunique(), rows["method"].nunique(), rows["size"].nunique()) > 1:
+    if rows[["env", "method", "size"]].nunique().max() > 1:
         return
-    parts = [results.metric(name).assign(panel=title) for name, (title, _) in COLUMNS.items()]
-    runs = pd.concat(parts)
-    changes = (runs["task"].str.removeprefix(envs.iloc[0]) + " " + runs["variant"]).str.strip()
-    runs = runs.assign(x=changes, series=runs["method"]).sort_values("x", kind="stable")
-    runs = runs.assign(x=runs["x"].replace("", "the usual settings"))
-    if runs["x"].nunique() >= FEWEST_SETTINGS:
-        subject = f"{rows['method'].iloc[0]} on {_joined(envs.iloc[0], rows['size'].iloc[0])}."
-        note = f"{subject} Means with 95% t intervals. {results.seed_note(rows)}"
+    env, method, size = rows[["env", "method", "size"]].iloc[0]
+    changes = (rows["task"].str.removeprefix(env) + " " + rows["variant"]).str.strip()
+    rows = rows.assign(x=changes, series=method).sort_values("x", kind="stable")
+    rows = rows.assign(x=rows["x"].replace("", "the usual settings"))
+    parts = [
+        rows.assign(panel=title, value=[metrics.get(name, np.nan) for metrics in rows["metrics"]])
+        for name, (title, _) in COLUMNS.items()
+        if name in results.metric_names
+    ]
+    if parts and rows["x"].nunique() >= FEWEST_SETTINGS:
+        runs = pd.concat(parts)
+        note = f"{method} on {_joined(env, size)}. Means with 95% t intervals. "
+        if changes.str.contains("demos.", regex=False).any():
+            note += "Other demos.* settings also change the held-out steps, and what scores 1. "
+        note += results.seed_note(results.rows)
         yield Chart("sensitivity", "Sensitivity", "forest", runs, over_seeds(runs), "", "", note)
 
 

@@ -55,7 +55,9 @@ class Results:
         rows = rows[rows["task"].isin(learned["task"])].dropna(subset="value")
         # These settings are of one method's fit, and no control depends on them.
         setting = rows["setting"].str.replace(r"\s*\b(apprentice|auxiliary)\.\S+", "", regex=True)
-        rows = rows.assign(method=name, series=(f"{name} " + setting.str.strip()).str.strip())
+        version = rows["variant"].str.extract(r"(inputs=\w+)$", expand=False).fillna("")
+        words = (f"{name} " + setting + " " + version).str.split()
+        rows = rows.assign(method=name, series=words.str.join(" "))
         return rows.drop_duplicates(["series", *CASE, "seed"])
 
     def lines(self, column: str) -> pd.DataFrame:
@@ -123,6 +125,7 @@ def _row(record: Record, label: pd.Series, method: str | None) -> dict[str, Any]
         **label,
         "method": name,
         "series": f"{name} {label['variant']}".strip(),
+        "env": str(record["env"]),
         "seed": record["seed"],
         "finished": finished,
         "error": None if finished else record.get("error", "it diverged, or did not mix"),

@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import imageio.v2 as imageio
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -107,6 +108,8 @@ def test_the_overview_pools_tasks_and_names_what_it_leaves_out(figures):
     assert points["Seconds to fit", "1 traj., qvirl"] == 11
     assert points["Reward's Spearman over segments", "1 traj., clone (control)"] == 0.5
     assert "Held-out log likelihood" not in points
+    assert ("Normalised return", "10 traj., bc") not in points
+    assert "bc at 10 traj. lacks some tasks" in (figures / "overview.tex").read_text("utf-8")
 
 
 def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path):
@@ -114,11 +117,14 @@ def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path)
     for score, extra in changes.items():
         for seed in range(2):
             write_run(tmp_path / "runs", "qvirl", seed, score + seed / 10, extra=extra)
+    write_run(tmp_path / "runs", "qvirl", 0, None, extra={"env.kwargs": {"mass": 3}})
+    assert "no figure" in qvirl_command("figures", tmp_path / "runs", "--only", "overview")
     options = "--only", "sensitivity", "--out", tmp_path
     assert qvirl_command("figures", tmp_path / "runs", *options) == 0
     points = pd.read_csv(tmp_path / "sensitivity.csv").query("panel == 'Normalised return'")
     assert dict(zip(points["x"], points["estimate"], strict=True)) == pytest.approx(
-        {"the usual settings": 1.05, "gamma=0.5": 0.55, "mass=2": 0.25}
+        {"the usual settings": 1.05, "gamma=0.5": 0.55, "mass=2": 0.25, "mass=3": np.nan},
+        nan_ok=True,
     )
 
 

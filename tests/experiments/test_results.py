@@ -77,6 +77,17 @@ def test_different_settings_are_never_pooled(tmp_path, change, label):
     assert means[label] == 0
 
 
+def test_a_control_counts_once_a_seed_but_is_never_pooled_across_data(tmp_path):
+    write_run(tmp_path, "qvirl", 0, 1.0)
+    write_run(tmp_path, "qvirl", 0, 1.0, inputs="2" * 10)
+    write_run(tmp_path, "qvirl", 0, 1.0, inputs="2" * 10, size=5)
+    write_run(tmp_path, "bc", 0, 1.0, inputs="2" * 10, size=5)
+    results = results_of(tmp_path)
+    assert results.control("clone", results.rows)["series"].tolist() == [
+        *("clone (control) inputs=1111111", "clone (control) inputs=2222222", "clone (control)")
+    ]
+
+
 def test_a_setting_that_differs_between_methods_or_tasks_is_shown(tmp_path):
     write_run(tmp_path, "bc", 0, 1.0)
     write_run(tmp_path, "bc", 0, 1.0, extra={"env.kwargs": {"mass": 2}})

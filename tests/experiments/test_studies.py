@@ -8,6 +8,7 @@ import pytest
 from omegaconf import DictConfig
 
 import conf
+from baselines.practice.apprentice import FIRST_TRIES
 from experiments.evaluation.distances import between
 from experiments.runs.identity import settings_of
 from experiments.runs.lifecycle import build
@@ -65,10 +66,9 @@ def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_p
     assert qvirl_command("fit", *options) == 0
     assert len(jobs) == 19
     steps = [job.method.agent.steps for job in jobs if hasattr(job.method, "agent")]
-    steps += [
-        job.apprentice.agent.steps + job.auxiliary.transitions for job in jobs if job.apprentice
-    ]
-    assert steps == [108_000] * 3
+    (practising,) = (job for job in jobs if job.apprentice)
+    steps.append(practising.apprentice.agent.steps + practising.auxiliary.transitions + FIRST_TRIES)
+    assert steps == [110_000] * 3
 
 
 def test_parts_are_chosen_by_name(qvirl_command, jobs, tmp_path):
