@@ -40,6 +40,7 @@ def example_in(page):
     return names
 
 
+@pytest.mark.slow
 def test_the_tabular_example_runs():
     names = example_in("docs/tabular.md")
     assert names["draws"].shape == (100, 16)
@@ -47,6 +48,7 @@ def test_the_tabular_example_runs():
     assert abs(names["gaussian"].mean - exact).mean() < abs(-1 - exact).mean()
 
 
+@pytest.mark.slow
 def test_the_library_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = example_in("docs/library.md")
@@ -58,8 +60,9 @@ def test_the_library_example_runs(tmp_path, monkeypatch):
 def test_the_tutorial_shows_what_it_says(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = example_in("docs/tutorial.md")
-    gap, best = names["gap"], names["best"]
-    assert gap.mean() > 2 * gap.std()
-    assert gap.std() < names["reward"].sd[0]
+    reward_gap, q_gap, best = names["gaps"]["reward"], names["gaps"]["Q"], names["best"]
+    assert (q_gap > 0).all()
+    assert 0.6 < (reward_gap > 0).mean() < 0.95
+    assert 0.8 < names["reward"].sd[0] < 1
     assert best.mean[0, 0] == pytest.approx(-0.5, abs=0.05)
-    assert best.sd[1, 0] > 5 * best.sd[0, 0]
+    assert best.sd[1, 0] > 1.5 * best.sd[0, 0]

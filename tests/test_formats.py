@@ -26,6 +26,7 @@ ADDED_LATER = {
 WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
 def test_a_saved_run_gives_its_recorded_metrics(path):
     folder = RunFolder(path)

@@ -71,6 +71,7 @@ def test_the_sampled_policy_against_quadrature():
     assert np.mean(predicted.interval(0.5), axis=(1, 2)) == pytest.approx(quartiles, abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [QUADRATIC, FREE_FORM], ids=["quadratic", "free_form"])
 def test_it_recovers_a_saturating_expert_and_survives_saving(method, steering, tmp_path):
     posterior = method.fit(task(steering(800, 0.2), aux=steering(400, 0.6, seed=1)))
@@ -91,6 +92,7 @@ def test_it_recovers_a_saturating_expert_and_survives_saving(method, steering, t
     assert (wrong < rewards[0]).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_on_a_bandit_it_finds_the_objectives_own_optimum():
     actions, state = np.repeat([0, 1], [800, 200]), np.zeros((1000, 1))
     actions = np.random.default_rng(0).permutation(actions)

@@ -8,6 +8,7 @@ from qvirl.progress import silent
 METHOD = BehaviourCloning(features=Features(hidden=(16,)), cloning=Cloning(steps=1000, folds=3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.0, 0.3])
 def test_it_finds_the_policy_and_the_noise(steering, noise):
     truth, test = steering(2000, 0.0, seed=100), steering(2000, noise, seed=100)

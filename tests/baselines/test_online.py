@@ -29,6 +29,8 @@ from qvirl.scaling import Scaling
 from qvirl.storage import load_model, save_model
 from qvirl.units import Units
 
+pytestmark = pytest.mark.slow
+
 LEARNER = DDPG(True, 32, 32, True, 3e-3, 0.9, 0.05, 0.2)
 AGENT = OffPolicyAgent("td3", LEARNER, 4000, 300, 64, 50, 9999, 9999, None, 1, True, None, 0.3)
 # The logit is 3 s + 4 a, and -2 in the absorbing state.

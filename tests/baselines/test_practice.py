@@ -77,6 +77,7 @@ def reward_of(posterior, horizon=1.0, **changes):
     return PracticeReward(settings, posterior, steps_about(1003), steps_about(1000), horizon, rng)
 
 
+@pytest.mark.slow
 def test_each_score_orders_steps_as_its_name_says(posterior):
     steps = steps_about(1002, 50)
     belief, nearest = posterior.reward(steps.observations, steps.actions), posterior.units.to_model
@@ -117,6 +118,7 @@ def test_an_ending_can_go_on_earning(posterior):
     assert ratio == pytest.approx([20, 1])
 
 
+@pytest.mark.slow
 def test_practice_finds_the_way_that_no_demonstration_shows(posterior, tmp_path):
     learner = DDPG(True, 32, 32, True, 3e-3, 0.9, 0.05, 0.3)
     agent = OffPolicyAgent("td3", learner, 5000, 0, 64, 100, 9999, 9999, settling_share=0.3)

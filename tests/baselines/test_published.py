@@ -33,6 +33,7 @@ def test_the_kl_is_numpyros():
     )
 
 
+@pytest.mark.slow
 def test_discrete_rewards_have_the_moments_of_sampled_ones():
     encoder = Encoder.init(jax.random.key(0), (1, 8), Form.DISCRETE, 2, 3, "clark", 1.0)
     states = jnp.array([[0.0], [3.0], [-4.0]])
@@ -71,6 +72,7 @@ def test_first_lengths_never_span_two_episodes():
     assert one_step_changes(steps).tolist() == [2, 0.5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discrete", [False, True])
 def test_it_learns_the_policy_and_is_saved(discrete, steering, tmp_path):
     demos, aux, test = steering(200, 0.2), steering(200, 1.0, seed=1), steering(300, 0.0, seed=2)

@@ -60,6 +60,7 @@ def test_evaluate_reproduces_a_moved_run_without_refitting(
     assert set(recorded) - set(recomputed) == {"fit_seconds", "simulator_steps"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["auxiliary=none", "auxiliary.path={demos}"])
 def test_other_auxiliary_sources_use_no_simulator(qvirl_command, demos, tmp_path, option):
     options = [
@@ -73,6 +74,7 @@ def test_other_auxiliary_sources_use_no_simulator(qvirl_command, demos, tmp_path
     assert ("this fit is offline" in (tmp_path / "run.log").read_text()) == ("none" in option)
 
 
+@pytest.mark.slow
 def test_a_sweep_does_only_what_is_missing_or_changed(
     qvirl_command, demos, tmp_path, monkeypatch, capsys
 ):
@@ -148,6 +150,7 @@ def test_a_finished_run_is_never_overwritten(qvirl_command, run, demos):
     assert [(run / name).read_bytes() for name in ("result.json", "config.yaml")] == before
 
 
+@pytest.mark.slow
 def test_a_trained_expert_gives_demonstrations(qvirl_command, tmp_path):
     agent = "agent.steps=200", "agent.random_steps=100", "agent.learner.critic_width=8"
     options = *TASK, *agent, "evaluation_episodes=2", f"hydra.run.dir={tmp_path}/expert"

@@ -9,6 +9,8 @@ from experiments.data.experts import SHIPPED, load_expert
 from experiments.simulation.rollouts import roll_out
 from experiments.simulation.simulator import Simulator
 
+pytestmark = pytest.mark.slow
+
 CARTPOLE = Simulator("CartPole-v1", {})
 TASK = [
     *("env=cartpole", "+env.kwargs.max_episode_steps=100", "demos.trajectories=2", "demos.beta=30"),

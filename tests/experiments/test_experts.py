@@ -41,6 +41,7 @@ def mean_return(task, episodes, noise=0):
     return np.mean(episode_returns(roll_out(simulator.make, act, [noise] * episodes, rng)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", LEAST_RETURNS)
 def test_a_shipped_expert_solves_its_task(task):
     # Ant now and then flips, so the mean of 20 episodes has an sd of about 170.
@@ -49,6 +50,7 @@ def test_a_shipped_expert_solves_its_task(task):
     assert found > LEAST_RETURNS[task]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["Hopper-v5", "InvertedPendulum-v5", "Walker2d-v5"])
 def test_a_shipped_expert_stays_up_under_the_demonstrations_noise(task):
     assert mean_return(task, 10, noise=0.1) > LEAST_RETURNS[task]
@@ -81,6 +83,7 @@ def curve(folder):
     return [(row["step"], row["return"]) for row in rows]
 
 
+@pytest.mark.slow
 def test_after_sigkill_a_run_ends_as_if_unbroken_and_can_be_extended(
     qvirl_command, tmp_path, capsys
 ):
@@ -108,6 +111,7 @@ def test_after_sigkill_a_run_ends_as_if_unbroken_and_can_be_extended(
         assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_an_agent_trains_on_a_fits_reward_at_its_gamma(qvirl_command, tmp_path, capsys):
     fitted = Path(__file__).parents[1] / "formats/version_3_avril"
     options = [*NAF, "agent.steps=120", f"reward={fitted}"]

@@ -60,6 +60,7 @@ def fit(qvirl_command, folder, *options):
     return result_of(folder)["metrics"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("symmetry", [0.0, 1.0])
 def test_the_diagnostic_fires_on_two_peaks_only(qvirl_command, tmp_path, symmetry):
     options = (
@@ -72,6 +73,7 @@ def test_the_diagnostic_fires_on_two_peaks_only(qvirl_command, tmp_path, symmetr
     assert (metrics["two_peak_evidence"] > ALARM, warned) == (symmetry == 1,) * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["qvirl_mixture", "avril_mixture"])
 def test_a_mixture_finds_both_ways_round(qvirl_command, tmp_path, method):
     cloning = "folds=2", "decays=[0.1]", "steps=3000"

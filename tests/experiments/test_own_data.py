@@ -53,6 +53,7 @@ def test_the_actions_suggest_their_space(actions, space):
     assert describe_space(guess_action_space(actions.astype(np.float32))) == space
 
 
+@pytest.mark.slow
 def test_a_fit_from_files_alone(qvirl_command, demos, tmp_path, monkeypatch):
     monkeypatch.setattr("gymnasium.make", lambda *_, **__: pytest.fail("a simulator was made"))
     path = shutil.copy(demos, tmp_path / "Zoë's demos (1), final.npz")
@@ -96,6 +97,7 @@ def test_a_minari_id_is_fitted_and_names_its_run(qvirl_command, minari_pendulum,
     assert not set(before) & set(map(fingerprint, configs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -202,7 +202,7 @@ def test_the_page_is_self_contained_and_text_stays_text(qvirl_command, runs, tmp
     commands = [text for text in page.texts if text.startswith("qvirl figures")]
     assert len(commands) == 9
     assert qvirl_command(*shlex.split(commands[0])[1:]) == 0
-    assert len(list(tmp_path.glob("figures/*/return.pdf"))) == 1
+    assert len(list(tmp_path.glob("figures/*/overview.pdf"))) == 1
 
 
 def test_a_page_on_failures_alone(qvirl_command, tmp_path):
@@ -211,6 +211,7 @@ def test_a_page_on_failures_alone(qvirl_command, tmp_path):
     assert {"0 of 1 runs finished.", "bc broke"} <= set(Page(tmp_path / "page.html").texts)
 
 
+@pytest.mark.slow
 def test_real_runs_give_a_video_and_the_distance_between_the_engines(qvirl_command, tmp_path):
     common = [option for option in QVIRL if "elbo" not in option and option not in TASK]
     common += "env=pendulum", "demos.trajectories=1", "wandb.mode=disabled"

@@ -40,6 +40,7 @@ def test_help_and_config_errors_load_no_numerical_library(arguments, status, tmp
     assert (done.returncode, done.stdout.splitlines()[-1]) == (status, "set()")
 
 
+@pytest.mark.slow
 def test_a_second_job_reuses_compiled_code_and_a_damaged_cache_changes_nothing(tmp_path):
     cache = tmp_path / "cache"
 
@@ -81,6 +82,7 @@ def test_with_no_home_folder_there_is_no_cache(monkeypatch):
     assert not [name for name in os.environ if "CACHE" in name]
 
 
+@pytest.mark.slow
 def test_the_engines_benchmark_accounts_for_all_of_the_time(qvirl_command, capsys):
     options = "--tasks", "pendulum", "--sizes", 250, "--set", *SMALL, "method.nuts.ess=20"
     assert qvirl_command("benchmark", "valuewalk", *options) == 0
@@ -101,6 +103,7 @@ def test_the_engines_benchmark_names_a_bad_option(qvirl_command, options, cause)
     assert cause in qvirl_command("benchmark", "qvirl", *options.split())
 
 
+@pytest.mark.slow
 def test_the_agents_benchmark_reports_a_rate_for_each(qvirl_command, capsys):
     assert qvirl_command("benchmark", "off_policy", "--steps", 50, "--repeats", 1) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[-2:]]

@@ -32,6 +32,7 @@ def jobs(monkeypatch):
     return built
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "kinds"),
     [
@@ -51,6 +52,7 @@ def test_every_part_of_a_study_builds(qvirl_command, jobs, tmp_path, study, kind
     assert {job.seed for job in jobs} == {7}
 
 
+@pytest.mark.slow
 def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_command, jobs, tmp_path):
     assert qvirl_command("fit", "+study=tuning", "env=hopper", f"hydra.sweep.dir={tmp_path}") == 0
     methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
@@ -61,6 +63,7 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     assert {job.seed for job in jobs} == {100}
 
 
+@pytest.mark.slow
 def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_path):
     options = "+study=mujoco", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
     assert qvirl_command("fit", *options) == 0
@@ -87,6 +90,7 @@ def summarise(qvirl_command, folder, *options):
     return pd.read_csv(folder / "all.csv").set_index("method")
 
 
+@pytest.mark.slow
 def test_a_gridworld_job_sets_its_methods_side_by_side(qvirl_command, tmp_path, capsys):
     options = "job=gridworld", "env.size=3", "env.length=20", "seed=0,1", "~methods.qvirl_clark"
     table = summarise(qvirl_command, tmp_path, *options)
@@ -101,6 +105,7 @@ def test_a_gridworld_job_sets_its_methods_side_by_side(qvirl_command, tmp_path, 
     )
 
 
+@pytest.mark.slow
 def test_a_world_job_records_an_engine_that_fails_and_keeps_the_others(qvirl_command, tmp_path):
     options = "job=world", "env.id=lq", "features=quadratic", "kernel=null", "~gaussians.moments"
     table = summarise(qvirl_command, tmp_path, *options, "+nuts.draws=10", "+nuts.max_draws=10")
@@ -127,6 +132,7 @@ def test_distances_by_hand():
     assert between("reward", ours, reference) == {"reward_shift": 0.25, "reward_width": 0.25}
 
 
+@pytest.mark.slow
 def test_each_strategy_hands_over_to_the_expert_for_the_same_number_of_steps(
     qvirl_command, tmp_path
 ):

@@ -45,6 +45,7 @@ def metrics_under(folder):
     return {run["seed"]: run["metrics"] | {"fit_seconds": None} for run in results}
 
 
+@pytest.mark.slow
 def test_every_launcher_and_any_number_of_cores_give_the_same_metrics(tmp_path):
     one_core = []
     if shutil.which("taskset"):
@@ -62,6 +63,7 @@ def test_every_launcher_and_any_number_of_cores_give_the_same_metrics(tmp_path):
     assert found == [found[0]] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["sequential", "joblib"])
 def test_a_job_that_dies_or_raises_loses_no_other(tmp_path, launcher):
     (tmp_path / "fragile.py").write_text(FRAGILE)
@@ -75,6 +77,7 @@ def test_a_job_that_dies_or_raises_loses_no_other(tmp_path, launcher):
     assert [run["status"] for run in results] == ["failed", "failed", "finished"]
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_keeps_what_finished_and_completes_the_rest(tmp_path):
     options, runs = (*BC, "seed=range(4)", "wandb.mode=offline"), tmp_path / "runs/sweep"
     process = psutil.Popen([PROGRAM, "fit", "-m", *QUICK, *options], cwd=tmp_path)
@@ -98,6 +101,7 @@ def test_a_killed_sweep_keeps_what_finished_and_completes_the_rest(tmp_path):
     assert all(not each.is_running() or each.status() == "zombie" for each in family)
 
 
+@pytest.mark.slow
 def test_a3c_starts_its_workers_inside_a_sweep(tmp_path):
     options = "agent=a3c", "env=cartpole", "agent.steps=200", "evaluation_episodes=1"
     command = [PROGRAM, "expert", "-m", *options, "wandb.mode=disabled"]
@@ -105,6 +109,7 @@ def test_a3c_starts_its_workers_inside_a_sweep(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_a_study_of_ones_own_shares_demonstrations(qvirl_command, tmp_path, monkeypatch):
     (tmp_path / "mine/study").mkdir(parents=True)
     (tmp_path / "mine/study/rates.yaml").write_text(

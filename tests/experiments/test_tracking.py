@@ -7,6 +7,8 @@ import wandb
 
 from tests.small import BC, QVIRL, result_of
 
+pytestmark = pytest.mark.slow
+
 
 def read_back(folder):
     (path,) = folder.glob("wandb/offline-run-*/*.wandb")

@@ -69,17 +69,20 @@ def test_quadratic_features_give_the_exact_posterior(seed, episodes, caplog):
     assert "pulls the policy" not in caplog.text
 
 
+@pytest.mark.slow
 def test_valuewalk_gives_the_exact_posterior():
     world = linear_quadratic.lq_world(1, episodes=20)
     assert_exact(fit_and_score(world, qvirl.fit_valuewalk, features="quadratic", model=QUICK))
 
 
+@pytest.mark.slow
 def test_the_jacobian_keeps_valuewalk_from_drifting():
     # Without it, this world's mean reward moves by 1.5 sd on no evidence.
     scores = fit_and_score(gaussian_process.gp_world(1002, 0), qvirl.fit_valuewalk, seed=1002)
     assert scores["largest_mean_shift_from_prior"] < 0.4
 
 
+@pytest.mark.slow
 def test_moments_finds_the_exact_mean_but_is_too_narrow():
     # V is quadratic in the weights, so the posterior lies on a curve that no Gaussian can follow.
     world, elbo = linear_quadratic.lq_world(1, episodes=20), qvirl.Elbo("moments")
@@ -129,6 +132,7 @@ def mean_scores(worlds, **settings):
     return means
 
 
+@pytest.mark.slow
 def test_the_network_learns_something_true_on_gp_worlds():
     scores = mean_scores([gaussian_process.gp_world(seed, 40) for seed in range(3)], model=QUICK)
     assert scores["gain"] > 0.1
@@ -136,6 +140,7 @@ def test_the_network_learns_something_true_on_gp_worlds():
     assert scores["best_action_coverage"] > 0.75
 
 
+@pytest.mark.slow
 def test_the_network_learns_something_true_on_choice_worlds():
     scores = mean_scores([choice.choice_world(seed, 40) for seed in range(3)], model=QUICK)
     assert scores["gain"] > 0.05

@@ -2,6 +2,7 @@ import tracemalloc
 
 import jax
 import numpy as np
+import pytest
 
 import qvirl
 from qvirl.examples import Examples
@@ -27,6 +28,7 @@ def test_large_observations_are_held_once(steering):
         assert examples.observations.unsafe_buffer_pointer() == steps.observations.ctypes.data
 
 
+@pytest.mark.slow
 def test_a_fit_makes_no_copy_of_the_observations(small):
     def peak(count):
         states = np.random.default_rng(0).normal(size=(count, 300)).astype(np.float32)

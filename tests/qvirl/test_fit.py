@@ -33,6 +33,7 @@ def test_the_seed_decides_everything_and_true_rewards_nothing(data, small, refer
     assert not np.allclose(read(other, data[1])[0], read(reference, data[1])[0])
 
 
+@pytest.mark.slow
 def test_x64_changes_nothing(data, small, reference):
     with jax.enable_x64(True):
         results = read(fit_qvirl(*data, **BOX, **small), data[1])
@@ -60,6 +61,7 @@ def test_the_estimated_beta_can_be_given_back(data, small, reference):
     np.testing.assert_allclose(read(again, data[1])[0], read(reference, data[1])[0], atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["quadratic", "network"])
 def test_an_exact_expert_is_learned_exactly(data, small, steering, features):
     settings = small | ({"features": features} if features == "quadratic" else {})
@@ -78,6 +80,7 @@ def test_the_reward_prefers_what_the_expert_does(data, reference):
     ).mean() > 0.85
 
 
+@pytest.mark.slow
 def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, caplog):
     # With the conventional P, this expert's Q implies a reward far less smooth than the prior's.
     def steps(count, noise, seed):
@@ -100,6 +103,7 @@ def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, c
     assert "pulls the policy away" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aux_count", [0, 120])
 @pytest.mark.parametrize("state_value", ["max_mean", "moments"])
 def test_without_demonstrations_the_reward_is_the_prior(data, small, aux_count, state_value):
@@ -111,6 +115,7 @@ def test_without_demonstrations_the_reward_is_the_prior(data, small, aux_count, 
     np.testing.assert_allclose(sd, 0.5, atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aux_count", [0, 120])
 def test_without_demonstrations_valuewalk_stays_near_the_prior(data, small, aux_count):
     demos, aux = data
@@ -123,12 +128,14 @@ def test_without_demonstrations_valuewalk_stays_near_the_prior(data, small, aux_
     np.testing.assert_allclose(reward.sd, 0.5, atol=0.1)
 
 
+@pytest.mark.slow
 def test_an_offline_fit_says_so(data, small, caplog):
     posterior = fit_qvirl(data[0], **BOX, **small)
     assert "offline" in caplog.text
     np.testing.assert_allclose(posterior.act([0.5, -0.5]), [-0.4, 0.4], atol=0.15)
 
 
+@pytest.mark.slow
 def test_more_demonstrations_narrow_the_best_action_and_reveal_the_noise(
     data, small, reference, steering
 ):
@@ -141,6 +148,7 @@ def test_more_demonstrations_narrow_the_best_action_and_reveal_the_noise(
     assert 0.85 < ((low < test.actions) & (test.actions < high))[free].mean() < 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", ["cloning", "mode", "elbo"])
 def test_a_diverging_fit_names_its_phase_and_step(data, small, phase):
     model = small["model"]

@@ -7,6 +7,8 @@ import qvirl
 from qvirl import InputError, Transitions
 from qvirl.discrete_actions import Choices
 
+pytestmark = pytest.mark.slow
+
 PUSHES = np.array([-0.3, 0.0, 0.3])
 
 

@@ -9,6 +9,8 @@ from qvirl.forms import Form
 from qvirl.progress import silent
 from qvirl.units import Units
 
+pytestmark = pytest.mark.slow
+
 STATES = np.array([[-0.5], [0.5]])
 
 

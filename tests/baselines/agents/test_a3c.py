@@ -62,6 +62,7 @@ def test_the_critic_has_its_own_rate():
         np.testing.assert_allclose(ravel_pytree(part)[0], rate, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_it_learns_a_given_reward_and_then_resumes(tmp_path):
     make, state = bandit(gym.spaces.Box(0, 4, (1,))), np.ones((1, 1))
     training = Training(make, 0, lambda steps: -((steps.actions[:, 0] - 3) ** 2))
@@ -74,6 +75,7 @@ def test_it_learns_a_given_reward_and_then_resumes(tmp_path):
     assert resumed.actor.act(state)[0, 0] == pytest.approx(3, abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_stalled_worker_holds_up_no_other(tmp_path):
     release = tmp_path / "release"
 
@@ -89,6 +91,7 @@ def test_a_stalled_worker_holds_up_no_other(tmp_path):
     assert AGENT.train(training).actor.act(np.ones((1, 1))).tolist() == [2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fail", "message"),
     [

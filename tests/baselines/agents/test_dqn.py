@@ -28,6 +28,7 @@ class Patience(gym.Env):
         return np.ones(1), reward, over, False, {}
 
 
+@pytest.mark.slow
 def test_it_learns_the_true_q_values_and_samples_their_softmax():
     expert = AGENT.train(Training(Patience, 0)).actor
     states = np.array([[0.0], [1.0]], np.float32)

@@ -30,6 +30,7 @@ class Regulator(gym.Env):
         return self.state, reward, False, False, {}
 
 
+@pytest.mark.slow
 def test_mu_and_p_match_the_riccati_solution():
     X = solve_discrete_are(GAMMA**0.5 * A, GAMMA**0.5 * B, np.eye(2), ACTION_COST * np.eye(2))
     curvature = ACTION_COST * np.eye(2) + GAMMA * B.T @ X @ B
@@ -67,6 +68,7 @@ def test_exploration_has_the_shape_of_the_inverse_of_p():
     np.testing.assert_allclose(np.cov(noise.T), 3 * inverse / inverse.trace(), atol=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 2, 6, 17, 40])
 def test_the_actor_is_the_peak_for_any_number_of_actions(size):
     learner = NAF(8, True, 1e-3, 0.9, 0.01, 0.1)

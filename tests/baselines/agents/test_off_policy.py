@@ -28,6 +28,7 @@ def agent_of(learner, **settings):
     return replace(agent, **{"settling_share": 0.3} | settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNERS)
 def test_each_learns_a_delayed_reward_in_the_tasks_own_units(delayed, name):
     checkpoints = []
@@ -42,6 +43,7 @@ def test_a_given_reward_replaces_the_tasks(delayed):
     assert actor.act(delayed.start)[0, 0] == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 def test_unobserved_coordinates_do_not_move_the_policy():
     actor = replace(SMALL, steps=200, observed=2).train(Training(pendulum, 0)).actor
     actions = actor.act(np.vstack([np.zeros(3), np.eye(3)]))[:, 0]
@@ -94,6 +96,7 @@ def history(agent, snapshots):
     return agent.train(replace(training, snapshots=snapshots)), rows
 
 
+@pytest.mark.slow
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     interrupted(tmp_path)
     assert sorted(path.stem for path in tmp_path.glob("replay*")) == [

@@ -41,6 +41,7 @@ def test_a_gaussian_is_recovered_and_the_gain_is_the_kl():
     assert gain == pytest.approx(kl, abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_runaway_ascent_is_never_scored_as_a_gain():
     # A noisy triangular factor is exponentially ill-conditioned.
     noise = jnp.asarray(np.random.default_rng(0).normal(size=(201, 200)), jnp.float32)
@@ -60,6 +61,7 @@ def test_the_best_gaussian_for_a_quartic_is_found():
     np.testing.assert_allclose(fitted.scale @ fitted.scale.T, np.eye(2) / 3**0.5, atol=0.03)
 
 
+@pytest.mark.slow
 def test_laplace_stops_at_the_mode_and_the_elbo_stays_near_it(model):
     density = model.density
     start = fit_laplace(density, silent)

@@ -27,6 +27,7 @@ def whole(model, rows):
     return lambda w: log_likelihoods(q(w), actions, likelihood.beta, likelihood.misfit).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [70, 2 * BLOCK, 2 * BLOCK + 70])
 def test_blocks_add_up_to_the_whole(model, weights, count):
     rows = np.random.default_rng(0).integers(len(model.problem.demos), size=count)
@@ -53,6 +54,7 @@ def test_the_information_adds_up_over_blocks(model, weights, monkeypatch):
     np.testing.assert_allclose(model.density.likelihood.information(weights), expected, atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_gradient_needs_no_memory_of_the_datas_size(model, weights):
     def scratch_bytes(count):
         likelihood = with_rows(model.density.likelihood, np.zeros(count, int))

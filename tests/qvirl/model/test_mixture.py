@@ -72,6 +72,7 @@ def test_the_value_is_the_maximum_and_the_peak_no_average(gap, shortfall):
     assert q.peak.tolist() == pytest.approx([0, gap / 2])
 
 
+@pytest.mark.slow
 def test_a_small_change_of_weights_is_one_of_the_last_layer():
     net = MixtureQNetwork.around(network(Form.SQUASHED, 3), BETA, 3)
     linear = QBasis(net, Landmarks.spread_over(np.asarray(STATES), 0))(STATES)

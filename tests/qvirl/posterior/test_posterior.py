@@ -46,6 +46,7 @@ def test_draws_have_the_stated_moments(posterior, quantity):
     assert np.corrcoef(*neighbours)[0, 1] > 0.9
 
 
+@pytest.mark.slow
 def test_whole_reward_functions_follow_the_posterior(posterior):
     functions = [posterior.sample_reward_function(key) for key in jax.random.split(KEY, 300)]
     draws = np.array([function(OBSERVATIONS, ACTIONS) for function in functions])
@@ -69,6 +70,7 @@ def test_the_apprentice_takes_the_action_of_highest_q(posterior):
     np.testing.assert_allclose(posterior.act(observation), actions[values.argmax()], atol=0.15)
 
 
+@pytest.mark.slow
 def test_a_saved_posterior_is_the_same_in_a_new_process(posterior, tmp_path):
     posterior.save(tmp_path)
     read = (

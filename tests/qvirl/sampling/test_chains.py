@@ -36,6 +36,7 @@ def run(settings=SHORT, offset=0.0, step=0.0, checkpoint=None, progress=silent, 
     return draw_until_mixed(target, starts, settings, jax.random.key(seed), checkpoint, progress)
 
 
+@pytest.mark.slow
 def test_a_jump_that_trajectories_cannot_see_is_sampled_exactly():
     trace, diagnostics = run(replace(SHORT, draws=5000, max_draws=5000), step=np.log(3))
     assert (trace.positions > 0).mean() == pytest.approx(0.75, abs=0.015)
@@ -67,6 +68,7 @@ class Funnel(Target):
         return position[:1]
 
 
+@pytest.mark.slow
 def test_divergent_chains_start_again_with_shorter_steps(caplog):
     settings = replace(SHORT, draws=1000, target_acceptance=0.3)
     with caplog.at_level(logging.INFO):

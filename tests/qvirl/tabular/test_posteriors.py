@@ -53,12 +53,14 @@ def error(posterior, exact):
     return np.abs([(posterior.mean - mean) / sd, posterior.sd / sd - 1]).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fit", [tabular.fit_valuewalk, tabular.fit_policywalk])
 def test_both_samplers_are_exact(fit, exact):
     posterior = fit(**ring(), nuts=Nuts(warmup=100, draws=2000, ess=3000, max_draws=20_000))
     assert error(posterior, exact) < 0.06
 
 
+@pytest.mark.slow
 def test_leaving_out_the_determinant_would_be_caught(exact):
     assert error(fit_without_determinant(**ring(), seed=0, progress=silent), exact) > 0.15
 
@@ -75,6 +77,7 @@ def unseen():
     return tabular.random_gridworld(0, episodes=0).known
 
 
+@pytest.mark.slow
 def test_without_demonstrations_valuewalk_gives_the_prior(unseen):
     posterior = tabular.fit_valuewalk(**unseen)
     assert posterior.diagnostics["median_ess"] > 2000
@@ -117,6 +120,7 @@ def test_avrils_variance_is_set_by_its_constraint(unseen):
         tabular.fit_avril(**unseen, constraint=0.2)
 
 
+@pytest.mark.slow
 def test_avril_raises_the_reward_that_the_expert_heads_for():
     transition = np.zeros((3, 2, 3))
     transition[0, [0, 1], [1, 2]] = 1
@@ -140,6 +144,7 @@ def test_results_are_drawn_from_saved_and_opened(kind, tmp_path):
     np.testing.assert_allclose(opened.log_prob(np.array([1, -2])), [-0.919, -1.612], atol=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["grid_00", "grid_01", "grid_02"])
 def test_valuewalk_matches_independent_draws(shared, name):
     file = np.load(shared / "worlds" / f"{name}.npz")
