@@ -5,13 +5,8 @@ hydra:
   sweeper:
     parts:
       fork: [env=fork, "method=qvirl,qvirl_mixture,avril,avril_mixture,avril_ddpg", "seed=0,1,2"]
-      lopsided: [env=fork, "++env.kwargs.symmetry=0.0,0.5", "method=qvirl,qvirl_mixture", "seed=0,1,2"]
-      sampled:
-        - env=fork
-        - method=valuewalk,valuewalk_mixture
-        - ++method.nuts.max_draws=700
-        - ++method.nuts.max_tree_depth=6
-        - seed=0
+      one_peak: [env=fork, ++env.kwargs.symmetry=0.0, "seed=0,1,2"]
+      lopsided: [env=fork, ++env.kwargs.symmetry=0.5, method=qvirl_mixture, "seed=0,1,2"]
       two_goals: [job=two_goals, "seed=0,1,2"]
       locomotion:
         - env=halfcheetah,hopper,walker2d,ant,humanoid

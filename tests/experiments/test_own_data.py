@@ -101,16 +101,8 @@ def test_a_minari_id_is_fitted_and_names_its_run(qvirl_command, minari_pendulum,
 @pytest.mark.parametrize(
     "name",
     [
-        "imitation_cartpole",
-        *(
-            pytest.param(name, marks=pytest.mark.full_size)
-            for name in (
-                "stable_baselines_pendulum",
-                "cs285_Ant-v4",
-                "cs285_Hopper-v4",
-                "cs285_HalfCheetah-v4",
-            )
-        ),
+        *("imitation_cartpole", "stable_baselines_pendulum"),
+        *("cs285_Ant-v4", "cs285_Hopper-v4", "cs285_HalfCheetah-v4"),
     ],
 )
 def test_public_files_are_fitted(qvirl_command, shared, tmp_path, name):
