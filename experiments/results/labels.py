@@ -25,7 +25,8 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     shared = [key for key in keys if key not in (*of_task, *of_method, "name")]
 
     task, _ = _departures(settings[of_task], runs["env"], runs["env"])
-    own, usual = _departures(settings[of_method], runs["method"], runs["method"])
+    jobs = runs["method"] + settings["_target_"]
+    own, usual = _departures(settings[of_method], jobs, runs["method"])
     setting, more = _departures(settings[shared], settings["_target_"], runs["method"])
     labels = pd.DataFrame(
         [_size(record["settings"]) for record in records], columns=["size", "rank"]

@@ -51,6 +51,7 @@ def test_the_ensemble_refuses_discrete_actions(steering):
         ENSEMBLE.fit(task(steering(50, 0.2), bounds=None, action_count=2))
 
 
+@pytest.mark.slow
 def test_without_the_prior_nothing_about_the_reward_moves_the_policy(steering, small):
     demos, aux = steering(60, 0.2), steering(120, 0.8, seed=1)
     settings = "qvirl", qvirl.GPPrior(), 3.0, 0.9, small["features"], "saturating", small["model"]

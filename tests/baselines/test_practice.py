@@ -95,6 +95,7 @@ def test_each_score_orders_steps_as_its_name_says(posterior):
         assert np.corrcoef(logits, values)[0, 1] > 0.9999
 
 
+@pytest.mark.slow
 def test_a_refit_lowers_the_reward_where_only_the_apprentice_goes(posterior):
     reward, beyond, buffer = reward_of(posterior), steps_about(1005.5, 500), ReplayBuffer(400, 1, 1)
     first = reward(beyond)
@@ -112,6 +113,7 @@ def test_a_refit_lowers_the_reward_where_only_the_apprentice_goes(posterior):
     assert reward(beyond).mean() < first.mean() - 0.1 < reward(steps_about(1003)).mean()
 
 
+@pytest.mark.slow
 def test_an_ending_can_go_on_earning(posterior):
     steps = steps_about(1003, 2).replace(terminated=[True, False])
     ratio = reward_of(posterior, horizon=20.0)(steps) / reward_of(posterior)(steps)

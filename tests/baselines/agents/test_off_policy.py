@@ -37,6 +37,7 @@ def test_each_learns_a_delayed_reward_in_the_tasks_own_units(delayed, name):
     assert len(checkpoints) == 3
 
 
+@pytest.mark.slow
 def test_a_given_reward_replaces_the_tasks(delayed):
     training = Training(delayed, 0, lambda steps: -((steps.actions[:, 0] - 1) ** 2))
     actor = agent_of(LEARNERS["naf"]).train(training).actor
@@ -50,6 +51,7 @@ def test_unobserved_coordinates_do_not_move_the_policy():
     assert (actions[1:] == actions[0]).tolist() == [False, False, True]
 
 
+@pytest.mark.slow
 def test_divergence_names_the_quantity_and_the_step(delayed):
     with pytest.raises(DivergenceError, match=r"_loss is (nan|inf|-inf) at step \d+"):
         agent_of(SAC(32, 32, 1000, 0.99, 0.05)).train(Training(delayed, 0))
@@ -109,6 +111,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["weights.safetensors"]
 
 
+@pytest.mark.slow
 def test_from_weights_alone_the_buffer_is_refilled_before_any_update(tmp_path):
     interrupted(tmp_path / "old")
     Snapshots(tmp_path / "old").drop_replay()
@@ -118,6 +121,7 @@ def test_from_weights_alone_the_buffer_is_refilled_before_any_update(tmp_path):
     assert outcome.state.inner.updates == 50 * (9 + 6)
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_does_not_fit_is_refused(tmp_path):
     history(replace(SMALL, steps=200), Snapshots(tmp_path))
     snapshots, path = Snapshots(tmp_path / "new", tmp_path), tmp_path / "weights.safetensors"
