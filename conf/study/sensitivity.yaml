@@ -6,7 +6,7 @@ hydra:
   sweeper:
     parts:
       default: [&seeds "seed=0,1,2"]
-      beta: ["method.beta=0.5,50.0", *seeds]  # it is estimated at about 5
+      beta: ["method.beta=0.5,50.0", *seeds]  # it is estimated at about 6
       gamma: ["method.gamma=0.8,0.99", *seeds]
       lengths: ["method.prior.kernel.smoothness=0.33,3.0", *seeds]
       evaluation_set: ["method.model.evaluation_size=250,2000", *seeds]

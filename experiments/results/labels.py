@@ -15,7 +15,8 @@ METHOD_SETTINGS = "method.", "agent."
 def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     """Each run's `task`, `size` and `variant`, and the usual values that variants depart from.
 
-    `setting` is the part of the variant that is not the method's own.
+    `setting` is the part of the variant that is not the method's own. `custom` has the settings
+    that go with an environment, and so tell none of its runs apart.
     """
     settings = pd.DataFrame([record["settings"] for record in records]).fillna(UNSET)
     runs = pd.DataFrame(records)[["method", "env"]].astype(str)
@@ -23,6 +24,9 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     of_task = [key for key in keys if key.startswith(TASK_SETTINGS)]
     of_method = [key for key in keys if key.startswith(METHOD_SETTINGS)]
     shared = [key for key in keys if key not in (*of_task, *of_method, "name")]
+
+    with_env = [key for key in shared if settings.groupby(runs["env"])[key].nunique().max() == 1]
+    shared = [key for key in shared if key not in with_env]
 
     task, _ = _departures(settings[of_task], runs["env"], runs["env"])
     jobs = runs["method"] + settings["_target_"]
@@ -33,6 +37,7 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     )
     labels["task"], labels["setting"] = _joined(runs["env"], task), setting
     labels["variant"] = _joined(own, setting)
+    labels["custom"], _ = _departures(settings[with_env], settings["_target_"], runs["method"])
 
     inputs = pd.Series([record["provenance"]["inputs_hash"][:7] for record in records])
     alike = inputs.groupby([runs["method"], labels["task"], labels["size"], labels["variant"]])

@@ -84,6 +84,8 @@ class Results:
                 notes.append(
                     f"{series} on {where}: {cell['finished'].sum()} of {len(cell)} finished"
                 )
+        customs = runs.loc[runs["custom"] != "", ["env", "custom"]].drop_duplicates()
+        notes += [f"{env} has {custom}" for env, custom in customs.to_numpy()]
         if (versions := runs["code"].nunique()) > 1:
             notes.append(f"The runs come from {versions} versions of the code")
         if runs["variant"].any() and self.usual_settings:

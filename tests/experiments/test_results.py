@@ -99,6 +99,14 @@ def test_a_setting_that_differs_between_methods_or_tasks_is_shown(tmp_path):
     assert "Unless marked, demos.noise=0.1" in results.seed_note(results.rows)
 
 
+def test_a_setting_that_goes_with_an_environment_is_noted_once(tmp_path):
+    for task, noise in ("A-v0", 0.1), ("B-v0", 0.1), ("C-v0", 0.3):
+        write_run(tmp_path, "bc", 0, 1.0, task, extra={"demos.noise": noise})
+    results = results_of(tmp_path)
+    assert set(results.rows["series"]) == {"bc"}
+    assert results.seed_note(results.rows) == "Seed 0. C-v0 has demos.noise=0.3."
+
+
 def test_a_part_that_only_one_method_has_is_named(tmp_path):
     write_run(tmp_path, "bc", 0, 1.0, extra={"helper": None})
     for seed, steps in enumerate([5, 5, 9]):
