@@ -61,5 +61,11 @@ def look(method: str, variant: int = 0) -> dict[str, Any]:
     digest = hashlib.sha256(method.encode()).digest()
     other = OTHER_COLOURS[digest[0] % 7], OTHER_MARKERS[digest[1] % 7]
     colour, marker = LOOKS.get(method, other)
-    fill, dashes = FILLS[variant % len(FILLS)], DASHES[variant % len(DASHES)]
-    return {"color": colour, "marker": marker, "fillstyle": fill, "linestyle": dashes}
+    fill = FILLS[variant] if variant < len(FILLS) else FILLS[2 + variant % 4]
+    return {
+        "color": colour,
+        "marker": marker,
+        "fillstyle": fill,
+        "markerfacecoloralt": "none" if variant < len(FILLS) else "black",
+        "linestyle": DASHES[variant % len(DASHES)],
+    }

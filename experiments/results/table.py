@@ -102,8 +102,8 @@ def describe_seeds(seeds: Sequence[Any]) -> str:
 
 
 def _which(cells: list[tuple[str, str, str]], every: list[tuple[str, str, str]]) -> str:
-    """The shortest way to name them: by series, task or size alone, where that is exact."""
-    for parts in [0], [1], [2], [0, 1], [0, 2], [1, 2], [0, 1, 2]:
+    """The shortest way to name them: by task, series or size alone, where that is exact."""
+    for parts in [1], [0], [2], [0, 1], [0, 2], [1, 2], [0, 1, 2]:
         names = dict.fromkeys(", ".join(cell[i] for i in parts) for cell in cells)
         if len([cell for cell in every if ", ".join(cell[i] for i in parts) in names]) == len(
             cells

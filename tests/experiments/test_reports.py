@@ -17,6 +17,7 @@ from experiments import qvirl_method
 from experiments.figures.catalogue import all_charts
 from experiments.figures.drawing import looks_of
 from experiments.figures.latex import ACCENTED, escape
+from experiments.figures.style import look
 from experiments.results.records import load_records
 from experiments.results.table import Results
 from experiments.review import engines
@@ -91,7 +92,11 @@ def test_a_method_looks_the_same_in_any_company(runs, tmp_path):
         write_run(tmp_path, method, 0, 1.0)
     few, many = looks(tmp_path), looks(runs)
     assert (few["bc"], few[ODD]) == (many["bc"], many[ODD])
-    assert len({str(look) for look in many.values()}) == len(many)
+    assert len(set(map(str, many.values()))) == len(many)
+
+
+def test_ten_variants_of_a_method_differ_in_their_markers_alone():
+    assert len({str(look("qvirl", variant) | {"linestyle": None}) for variant in range(10)}) == 10
 
 
 def test_any_metric_can_be_drawn_and_an_unknown_one_is_named(qvirl_command, runs, tmp_path):
