@@ -65,7 +65,7 @@ def sensitivity(results: Results) -> Iterator[Chart]:
     ]
     if parts and rows["x"].nunique() >= FEWEST_SETTINGS:
         runs = pd.concat(parts)
-        note = f"{method} on {_joined(env, size)}. Means with 95% t intervals. "
+        note = f"For {method} on {_joined(env, size)}: means with 95% t intervals. "
         if changes.str.contains("demos.", regex=False).any():
             note += "Other demos.* settings also change the held-out steps, and what scores 1. "
         note += results.seed_note(results.rows)

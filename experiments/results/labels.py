@@ -75,9 +75,10 @@ def _telling_keys(group: pd.DataFrame, methods: pd.Series) -> list[str]:
     def kinds(chosen: list[str]) -> int:
         return len(group[chosen].assign(_method=methods).drop_duplicates())
 
-    optional = sorted(
-        set(varying) - set(keys), key=lambda k: (k[-5:] != ".name", "_target_" in k, k)
-    )
+    def telling_first(key: str) -> tuple[bool, bool, bool, str]:
+        return key != _branch_name(key), not key.endswith(".name"), "_target_" in key, key
+
+    optional = sorted(set(varying) - set(keys), key=telling_first)
     for key in optional:
         if kinds([*keys, key]) > kinds(keys) or ".kwargs." in key or key == _branch_name(key):
             keys.append(key)

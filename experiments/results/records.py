@@ -16,12 +16,20 @@ from qvirl import InputError
 
 ROLLED_OUT_BY_DEFAULT = 10
 CURVE_POINTS = 30
+# Settings that older runs lack, by their class's name, with the values that those runs had.
+ADDED_SETTINGS = {
+    "RBFKernel": {"smoothness": "1.0"},
+    "Simulator": {"mass": "1.0", "friction": "1.0"},
+    "DemonstrationSource": {"held_out_trajectories": "5", "max_gigabytes": "2.0"},
+    **{method: {"components": "1"} for method in ("QVIRL", "ValueWalk", "AVRIL")},
+}
 FEWEST_CURVE_POINTS = 2
 
 
 def load_records(sources: Sequence[Path]) -> list[Record]:
     """A job that was run twice counts once: by its last finished run, if it has one."""
     found = [record for source in sources for record in _read(source.expanduser())]
+    found = [record | {"settings": _completed(record["settings"])} for record in found]
     found.sort(key=lambda run: (run["status"] == "finished", run["provenance"].get("started", "")))
     latest = {_job(record): record for record in found}
     return [latest[job] for job in sorted(latest)]
@@ -52,6 +60,17 @@ def _read_folder(folder: RunFolder) -> Record:
             "curve": _curve(folder),
         }
     return record
+
+
+def _completed(settings: dict[str, str]) -> dict[str, str]:
+    """So that a newer version's setting, left at its default, tells no runs apart."""
+    added = {
+        key.removesuffix("_target_") + name: value
+        for key, target in settings.items()
+        if key.endswith("_target_")
+        for name, value in ADDED_SETTINGS.get(target.rpartition(".")[2], {}).items()
+    }
+    return settings | {key: value for key, value in added.items() if key not in settings}
 
 
 def _spell_out_size(settings: dict[str, str]) -> None:

@@ -107,6 +107,14 @@ def test_a_setting_that_goes_with_an_environment_is_noted_once(tmp_path):
     assert results.seed_note(results.rows) == "Seed 0. C-v0 has demos.noise=0.3."
 
 
+def test_a_run_from_before_a_setting_existed_has_its_default(tmp_path):
+    kernel = {"_target_": "qvirl.RBFKernel"}
+    for size, more in (1, {}), (2, {"smoothness": 1.0}), (3, {"smoothness": 3.0}):
+        write_run(tmp_path, "qvirl", 0, 1.0, size=size, extra={"method.kernel": kernel | more})
+    series = results_of(tmp_path).rows["series"].tolist()
+    assert series == ["qvirl", "qvirl", "qvirl kernel.smoothness=3.0"]
+
+
 def test_a_part_that_only_one_method_has_is_named(tmp_path):
     write_run(tmp_path, "bc", 0, 1.0, extra={"helper": None})
     for seed, steps in enumerate([5, 5, 9]):
