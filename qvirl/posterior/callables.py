@@ -42,7 +42,9 @@ def with_callables(process: RewardProcess, given: GPPrior | None) -> RewardProce
         if any(isinstance(part, Placeholder) for part in vars(saved).values()):
             raise InputError(PASS_IT_AGAIN)
         return process
-    given = given.with_default_lengthscale(getattr(saved.kernel, "lengthscale", 1.0))
+    # The saved lengths include the smoothness already.
+    lengths = np.asarray(getattr(saved.kernel, "lengthscale", 1.0), float)
+    given = given.with_default_lengthscale(lengths / getattr(given.kernel, "smoothness", 1.0))
     for name, part in vars(saved).items():
         expected = (
             part.probe_values if isinstance(part, Placeholder) else _probe(name, saved, process)

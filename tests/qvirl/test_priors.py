@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 from qvirl import GPPrior, InputError, LinearKernel, QuadraticMean, RBFKernel
+from qvirl.posterior.callables import with_callables, without_callables
+from qvirl.posterior.reward import RewardProcess
 
 Z = np.array([[0.0, 0.0], [1.0, 2.0], [-1.0, 0.5]])
 
@@ -44,3 +46,10 @@ def test_smoothness_multiplies_the_chosen_lengths_and_no_others():
     assert prior.covariance(Z, Z)[0, 1] == pytest.approx(np.exp(-1 / 9))
     with pytest.raises(InputError, match="a lengthscale or a smoothness, not both"):
         RBFKernel(1.0, 2.0, smoothness=3.0)
+
+
+def test_a_smoother_prior_can_be_passed_again_to_a_saved_posterior():
+    prior = GPPrior(lambda s, a: s[:, 0], RBFKernel(smoothness=3.0))
+    fitted = RewardProcess(prior.with_default_lengthscale([1.0, 2.0]), 1, Z, np.ones(3), 0 * Z)
+    loaded = with_callables(without_callables(fitted), prior)
+    assert loaded.mean(Z) == pytest.approx(fitted.mean(Z))
