@@ -10,6 +10,7 @@ from jaxtyping import Int
 
 from baselines.contract import Actions, Observations, Task
 from qvirl import Cloning, Features, Transitions
+from qvirl.bounds import Bounds
 from qvirl.cloning.classifier import Classifier, fit_classifier
 from qvirl.cloning.clone import Clone, fit_clone
 from qvirl.cloning.regression import predict
@@ -20,7 +21,7 @@ from qvirl.forms import Form
 from qvirl.posterior.distributions import ActionDistribution
 from qvirl.progress import Progress
 from qvirl.storage import storable
-from qvirl.units import Bounds, Units, encode_actions
+from qvirl.units import Units, encode_actions
 
 
 @storable("cloned_policy")

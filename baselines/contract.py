@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl import Transitions
+from qvirl.bounds import Bounds
 from qvirl.posterior.distributions import Prediction
-from qvirl.progress import Progress
-from qvirl.units import Bounds
+from qvirl.progress import Progress, silent
 
 Observations = Float[np.ndarray, "n obs"]
 Actions = Float[np.ndarray, "n act"]
@@ -58,6 +58,13 @@ def learned_reward(policy: Policy, steps: Transitions) -> Prediction | None:
     )
 
 
+def required_reward(policy: Policy, steps: Transitions) -> Prediction:
+    """For a policy that is known to have one."""
+    learned = learned_reward(policy, steps)
+    assert learned is not None
+    return learned
+
+
 @dataclass(frozen=True)
 class Task:
     """No true reward is in here: the transitions carry none, and the environments hide theirs.
@@ -72,8 +79,8 @@ class Task:
     make_env: Callable[[], gym.Env]
     gather_auxiliary: Callable[[], Transitions | None]
     seed: int
-    progress: Progress
-    checkpoint: Callable[[Policy], None]
+    progress: Progress = silent
+    checkpoint: Callable[[Policy], None] = lambda policy: None
     action_count: int | None = None
     resume_folder: Path | None = None
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 from jaxtyping import PRNGKeyArray
 
+from qvirl.bounds import Bounds
 from qvirl.compilation import with_one_blas_thread
 from qvirl.engines.elbo import Elbo, fit_gaussian
 from qvirl.engines.valuewalk import sample_weights
@@ -19,7 +20,6 @@ from qvirl.progress import Progress, ProgressBar
 from qvirl.randomness import numpy_generator
 from qvirl.sampling.mixing import Nuts
 from qvirl.transitions import Transitions
-from qvirl.units import Bounds
 
 DEFAULT_GAMMA = 0.95
 

@@ -1,6 +1,5 @@
 """The user's observations and actions, and the standardised ones that networks see."""
 
-import logging
 from collections.abc import Callable
 from typing import Self
 
@@ -8,16 +7,13 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int
 
-from qvirl.arrays import as_rows
+from qvirl.arrays import as_rows, require_same_length
+from qvirl.bounds import Bounds, as_box, clip_actions
 from qvirl.discrete_actions import look_discrete, with_one_hot_actions
 from qvirl.errors import InputError, require_count
 from qvirl.scaling import Scaling
 from qvirl.storage import storable
 from qvirl.transitions import Transitions
-
-log = logging.getLogger(__name__)
-
-Bounds = tuple[ArrayLike, ArrayLike]
 
 # An action this close to a bound is on it: rescaling in float32 is not exact.
 BOUND_TOLERANCE = 1e-6
@@ -49,6 +45,13 @@ class Units(eqx.Module):
             return scaled
         on_bound = np.isclose(actions, self.box[:, None], rtol=2e-7, atol=0).any(axis=0)
         return np.where(on_bound | (np.abs(scaled) > 1 - BOUND_TOLERANCE), np.sign(scaled), scaled)
+
+    def model_pairs(
+        self, observations: ArrayLike, actions: ArrayLike
+    ) -> tuple[Float[np.ndarray, "n obs"], Float[np.ndarray, "n act"]]:
+        states, scaled = self.model_observations(observations), self.model_actions(actions)
+        require_same_length(observations=states, actions=scaled)
+        return states, scaled
 
     def user_actions(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
         return self.clip(self.actions.to_user(actions))
@@ -98,38 +101,3 @@ def encode_actions(
     demos = clip_actions(demos, bounds, "the demonstrations")
     aux = clip_actions(aux, bounds, "the auxiliary transitions")
     return demos, aux, Units.from_data(demos, aux, bounds)
-
-
-def as_box(bounds: Bounds | None, action_dim: int) -> Float[np.ndarray, "2 act"] | None:
-    """Lower and upper bounds as two rows, or None if nothing is bounded."""
-    if bounds is None:
-        return None
-    try:
-        low, high = (np.broadcast_to(np.asarray(side, np.float32), action_dim) for side in bounds)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"action_bounds must be (low, high), each a number or {action_dim} numbers: {error}"
-        ) from error
-    if not (low < high).all():
-        raise InputError(f"action_bounds need low < high, got low {low} and high {high}")
-    box = np.stack([low, high])
-    if np.isinf(box).all():
-        return None
-    if np.isinf(box).any():
-        raise InputError(f"action_bounds must be all finite or all infinite, got {low} to {high}")
-    return box
-
-
-def clip_actions(transitions: Transitions, bounds: Bounds | None, name: str) -> Transitions:
-    """Clip recorded actions as a simulator does, and log how many that changed."""
-    box = as_box(bounds, transitions.action_dim)
-    if box is None:
-        return transitions
-    actions = np.clip(transitions.actions, *box)
-    if count := int((actions != transitions.actions).sum()):
-        log.warning(
-            "Clipped %d of %d action entries (%.1f%%) in %s to the action bounds",
-            *(count, actions.size, 100 * count / actions.size, name),
-        )
-        return transitions.replace(actions=actions)
-    return transitions

@@ -12,9 +12,9 @@ from baselines.agents.snapshots import Snapshots
 from experiments.figures.catalogue import all_charts
 from experiments.results.records import load_records
 from experiments.results.table import Results
+from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from qvirl.storage import load_model
 
 FORMATS = Path(__file__).parent / "formats"
@@ -22,6 +22,7 @@ VERSIONS = sorted(FORMATS.glob("version_*"))
 ADDED_LATER = {
     *("occupancy_distance", "two_peak_evidence", "reward_coverage", "reward_epic", "clone_epic"),
     *("reward_unshaped_distance", "clone_unshaped_distance"),
+    *("elapsed_spearman_transitions", "elapsed_spearman_segments"),
 }
 WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 

@@ -66,10 +66,8 @@ class FreeFormModel(QModel):
         """The given action counts as one more sample, as in noise-contrastive ranking. That keeps
         the estimate bounded and the fit consistent, but few samples flatter a poor model."""
         samples = jnp.concatenate([actions[None], self.propose(states, key)])
-        energies, log_proposal = (
-            self.energies(states, samples, beta),
-            self.log_proposal(states, samples),
-        )
+        energies = self.energies(states, samples, beta)
+        log_proposal = self.log_proposal(states, samples)
         return energies[0] - logsumexp(energies - log_proposal, axis=0) + jnp.log(len(samples))
 
     def energies(self, states: States, samples: Samples, beta: Scalar) -> Float[Array, "samples n"]:

@@ -17,13 +17,14 @@ from baselines.avril.q_models import DiscreteModel, QModel, QuadraticModel
 from baselines.avril.selection import Trial, best_decay, strongest_harmless, typical_regret
 from baselines.contract import Task
 from qvirl import Features, InputError
+from qvirl.bounds import as_box
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, assign_folds
 from qvirl.errors import require_components, require_count, require_discount, require_positive
 from qvirl.forms import Form
 from qvirl.networks import MLP
 from qvirl.optimise import minimise
 from qvirl.randomness import numpy_generator
-from qvirl.units import as_box, encode_actions
+from qvirl.units import encode_actions
 
 FOLDS = 5
 MOST_HELD_OUT = 4000

@@ -11,7 +11,7 @@ from jaxtyping import ArrayLike, Float
 from baselines.avril.objective import RewardEncoder
 from baselines.avril.q_models import DiscreteModel, QModel
 from baselines.contract import Actions, Observations
-from qvirl.arrays import require_same_length, to_device
+from qvirl.arrays import to_device
 from qvirl.discrete_actions import one_hot
 from qvirl.posterior.distributions import Prediction
 from qvirl.storage import storable
@@ -41,11 +41,7 @@ class AVRILPosterior:
         """Independent at each step."""
         if isinstance(self.q, DiscreteModel):
             actions = one_hot(actions, len(self.units.actions.scale))
-        states, scaled = (
-            self.units.model_observations(observations),
-            self.units.model_actions(actions),
-        )
-        require_same_length(observations=states, actions=scaled)
+        states, scaled = self.units.model_pairs(observations, actions)
         mean, sd = np.asarray(
             _rewards(self.encoder, to_device(states), to_device(scaled)), np.float64
         )

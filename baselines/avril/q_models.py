@@ -123,10 +123,8 @@ class QuadraticModel(QModel):
     ) -> Self:
         policy_key, value_key = jax.random.split(key)
         policy = features.init(policy_key, dims[0], output_count(dims[1], components))
-        value, diagonal = (
-            features.init(value_key, dims[0], 1),
-            np.full(dims[1], 1 / beta / FIRST_VARIANCE),
-        )
+        value = features.init(value_key, dims[0], 1)
+        diagonal = np.full(dims[1], 1 / beta / FIRST_VARIANCE)
         if components == 1:
             return cls(QNetwork.init(policy, value, diagonal, form))
         single = QNetwork.init(spread_out(policy, components), value, diagonal, form)

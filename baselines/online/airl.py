@@ -23,7 +23,7 @@ from baselines.online.discriminator import (
     gradient_penalty,
 )
 from baselines.online.imitation import draw, expert_batch, require_single_steps, train
-from qvirl.arrays import require_same_length, to_device
+from qvirl.arrays import to_device
 from qvirl.errors import require_count, require_non_negative, require_positive
 from qvirl.networks import MLP
 from qvirl.posterior.distributions import Prediction
@@ -45,11 +45,7 @@ class AdversarialPolicy:
 
     def reward(self, observations: Observations, actions: Actions) -> Prediction:
         """A point estimate, less the absorbing state's, so that a termination is worth zero."""
-        states, scaled = (
-            self.units.model_observations(observations),
-            self.units.model_actions(actions),
-        )
-        require_same_length(observations=states, actions=scaled)
+        states, scaled = self.units.model_pairs(observations, actions)
         rewards, absorbing = _rewards(self.discriminator, to_device(states), to_device(scaled))
         mean = np.asarray(rewards, np.float64) - float(absorbing)
         return Prediction.independent(mean, np.zeros_like(mean))

@@ -14,7 +14,8 @@ from baselines.agents.replay import Batch
 from baselines.contract import Task
 from qvirl import InputError
 from qvirl.arrays import to_device
-from qvirl.units import Units, as_box
+from qvirl.bounds import as_box
+from qvirl.units import Units
 
 
 def expert_batch(task: Task, name: str) -> tuple[Batch, Units]:

@@ -65,13 +65,8 @@ class PracticeReward:
         horizon: float,
         rng: np.random.Generator,
     ) -> None:
-        self._settings, self._posterior, self._horizon, self._rng = (
-            settings,
-            posterior,
-            horizon,
-            rng,
-        )
-        self._demos = demos
+        self._settings, self._posterior, self._demos = settings, posterior, demos
+        self._horizon, self._rng = horizon, rng
         self._expert, self._seen = self._read(demos), [self._read(first_tries)]
         self._contrast: Contrast | None = None
         self._refitted_at = 0
@@ -104,18 +99,14 @@ class PracticeReward:
         return _Steps(states, mean, variance, np.where(steps.terminated, self._horizon, 1))
 
     def _refit(self) -> None:
-        settings, seen = (
-            self._settings,
-            _Steps._make(map(np.concatenate, zip(*self._seen, strict=True))),
-        )
+        settings = self._settings
+        seen = _Steps._make(map(np.concatenate, zip(*self._seen, strict=True)))
         own = seen.take(self._rng.integers(len(seen.mean), size=OWN_STEPS))
         expert = self._expert.take(self._rng.permutation(len(self._demos))[:MOST_DEMONSTRATIONS])
         if settings.refit_every is not None and settings.score != "distance":
             length = settings.contrast_length * np.sqrt(own.states.shape[1])
-            kernel, rewards = (
-                RBFKernel(settings.contrast_scale, length),
-                np.append(expert.mean, own.mean),
-            )
+            kernel = RBFKernel(settings.contrast_scale, length)
+            rewards = np.append(expert.mean, own.mean)
             self._contrast = Contrast.fit(kernel, expert.states, own.states, rewards)
         both = self._scores(expert), self._scores(own)
         self._midpoint = np.mean([scores.mean() for scores in both])

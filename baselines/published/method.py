@@ -13,6 +13,7 @@ from baselines.published.objective import Objective, Parameters, loss
 from baselines.published.posterior import KernelDiscretePosterior, KernelQuadraticPosterior
 from qvirl import GPPrior, InputError, RBFKernel, Transitions
 from qvirl.arrays import to_device
+from qvirl.bounds import Bounds
 from qvirl.errors import (
     require_choice,
     require_count,
@@ -25,7 +26,7 @@ from qvirl.gaussian_q import MAXIMA
 from qvirl.optimise import minimise
 from qvirl.progress import Progress
 from qvirl.randomness import numpy_generator
-from qvirl.units import Bounds, encode_actions
+from qvirl.units import encode_actions
 
 KernelPosterior = KernelDiscretePosterior | KernelQuadraticPosterior
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from baselines.agents.contract import Agent, Training
 from experiments.launch import compose_config
-from experiments.runs.lifecycle import build
+from experiments.runs.building import build
 from experiments.simulation.simulator import Simulator
 from qvirl.errors import require_count
 

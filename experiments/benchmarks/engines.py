@@ -22,12 +22,11 @@ from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics
 from experiments.launch import compose_config
 from experiments.qvirl_method import QVIRL, ValueWalk
+from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from experiments.simulation.rewardless import RewardlessFactory
 from qvirl import InputError, Transitions, load_transitions, save_transitions
 from qvirl.errors import require_count
-from qvirl.progress import silent
 
 Result = TypeVar("Result")
 
@@ -90,7 +89,7 @@ def _measure(job: FitJob, size: int, folder: Path) -> Metrics:
     assert demos is not None
     assert isinstance(method, QVIRL | ValueWalk)
     task = Task(
-        *(demos, spaces.bounds, job.env.make, lambda: aux, job.seed, silent, lambda _: None),
+        *(demos, spaces.bounds, job.env.make, lambda: aux, job.seed),
         action_count=spaces.action_count,
     )
     cold = timed(lambda: method.fit(task))[1]

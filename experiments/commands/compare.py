@@ -4,9 +4,10 @@ from pathlib import Path
 
 from experiments.data.demonstrations import Demonstrations
 from experiments.evaluation.distances import distances
+from experiments.evaluation.report import format_metrics
+from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build, format_metrics
 from qvirl import InputError
 from qvirl.storage import load_model
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.figures.run_figures import draw_figures
+from experiments.runs.building import build
 from experiments.runs.folder import RunFolder, write_record
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from experiments.runs.provenance import provenance
 
 

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from experiments.figures import latex
 from experiments.figures.catalogue import all_charts
 from experiments.figures.chart import Chart
@@ -47,15 +49,20 @@ def main(runs: list[Path], out: Path | None, only: list[str], width: float | Non
 
 def _own_tables(results: Results, only: list[str]) -> dict[Path, str]:
     """Of single runs' figures. A folder has its own already, so they must be asked for."""
-    tables = {}
-    for row in results.rows.loc[~results.rows["record"].map(id).duplicated()].itertuples():
-        if FIGURES.keys() & set(only) or (not only and "tables" in row.record):
-            words = row.job, row.variant, row.task, row.size, f"seed{row.seed}"
-            folder = re.sub(r"[^\w=]+", "-", "_".join(x.rstrip(".") for x in words if x))
-            for name, table in tables_of(row.record).items():
-                if name in FIGURES and (not only or name in only):
-                    tables[Path(folder, name)] = table
-    return tables
+    wanted = FIGURES.keys() & set(only or FIGURES)
+    one_row_a_run = results.rows[~results.rows["record"].map(id).duplicated()]
+    return {
+        Path(_folder_name(row), name): table
+        for _, row in one_row_a_run.iterrows()
+        if wanted and (only or "tables" in row["record"])
+        for name, table in tables_of(row["record"]).items()
+        if name in wanted
+    }
+
+
+def _folder_name(row: pd.Series) -> str:
+    words = *row[["job", "variant", "task", "size"]], f"seed{row['seed']}"
+    return re.sub(r"[^\w=]+", "-", "_".join(word.rstrip(".") for word in words if word))
 
 
 def _write_charts(charts: list[Chart], looks: Looks, width: float, out: Path) -> None:

@@ -20,11 +20,11 @@ from experiments.simulation.no_simulator import Environment, describe_space
 from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.simulator import Simulator
 from qvirl import InputError, MixturePosterior, Posterior, Transitions
+from qvirl.bounds import as_box
 from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.errors import require_count
 from qvirl.progress import silent
 from qvirl.storage import load_model, save_model
-from qvirl.units import as_box
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,11 @@ import numpy as np
 
 from baselines.agents.actor import Actor, TanhActor
 from experiments.data.experts import load_expert
+from experiments.data.sizes import (
+    HELD_OUT_SHARE_OF_A_FILE,
+    MOST_HELD_OUT_STEPS,
+    ROLLED_OUT_TRAJECTORIES,
+)
 from experiments.fork import FORK
 from experiments.fork.expert import ForkExpert
 from experiments.seeds import Stream
@@ -15,18 +20,14 @@ from experiments.simulation.rollouts import episode_returns, roll_out
 from experiments.simulation.simulator import Simulator
 from experiments.simulation.spaces import Spaces
 from qvirl import InputError, Transitions, load_transitions
+from qvirl.bounds import clip_actions
 from qvirl.errors import require_count, require_non_negative, require_positive
 from qvirl.files.options import MAX_GIGABYTES
 from qvirl.storage import storable
-from qvirl.units import clip_actions
 
 log = logging.getLogger(__name__)
 
 Expert = Actor | ForkExpert
-
-ROLLED_OUT_TRAJECTORIES = 10
-HELD_OUT_SHARE_OF_A_FILE = 0.2
-MOST_HELD_OUT_STEPS = 10_000
 
 
 @storable("demonstrations")

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Float
 
 from baselines.agents.experience import Reward
-from baselines.contract import ImpliesReward, InfersReward, Policy, learned_reward
+from baselines.contract import ImpliesReward, InfersReward, Policy, required_reward
+from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from experiments.simulation.simulator import Simulator
 from qvirl import InputError, Transitions
 from qvirl.storage import load_model
@@ -39,6 +39,4 @@ def load_reward(simulator: Simulator, run: str, transfer: bool) -> Reward:
 
 
 def _mean_reward(policy: Policy, steps: Transitions) -> Float[np.ndarray, " n"]:
-    prediction = learned_reward(policy, steps)
-    assert prediction is not None
-    return prediction.mean
+    return required_reward(policy, steps).mean

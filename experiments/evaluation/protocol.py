@@ -8,21 +8,13 @@ import pandas as pd
 from baselines.behaviour_cloning import AnyClone, ClonedPolicy
 from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
 from experiments.data.demonstrations import Demonstrations
-from experiments.evaluation.actions import (
-    uncertainty_table,
-)
+from experiments.evaluation.actions import uncertainty_table
+from experiments.evaluation.bands import align, aligned_coverage, band_table, good_and_bad
 from experiments.evaluation.held_out import on_held_out
 from experiments.evaluation.occupancy import occupancy_distance
 from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
-from experiments.evaluation.rewards import (
-    align,
-    aligned_coverage,
-    band_table,
-    epic_metrics,
-    good_and_bad,
-    reward_metrics,
-)
+from experiments.evaluation.rewards import epic_metrics, reward_metrics
 from experiments.evaluation.statistics import rank_agreement
 from experiments.fork.evaluation import fork_metrics, fork_tables
 from experiments.fork.expert import ForkExpert

@@ -16,24 +16,31 @@ Scores = dict[str, dict[str, np.ndarray]]
 
 
 def pooled_over_tasks(rows: pd.DataFrame, tasks: set[str]) -> tuple[list[dict], list[str]]:
-    """Each series' interquartile mean at each size, and notes on those that are left out."""
-    points, notes = [], []
+    """Each series' interquartile mean at each size, and the names of those that lack a task."""
+    points, left_out = [], []
     for size, scores in _scores_by_size(rows[rows["task"].isin(tasks)]):
         for series, by_task in scores.items():
             if set(by_task) == tasks:
                 point = _point(rows, size, series, by_task) | {"x": series}
                 points.append(point | interquartile_mean(list(by_task.values()))._asdict())
             else:
-                notes.append(f"{series} at {size} lacks some tasks, and is left out.")
-    return points, notes
+                left_out.append(f"{series} at {size}")
+    return points, left_out
+
+
+def left_out_note(names: list[str]) -> list[str]:
+    listed = "; ".join(dict.fromkeys(names)).removesuffix(".")
+    return [f"Left out, for lack of some tasks: {listed}."] if names else []
 
 
 def iqm(results: Results) -> Iterator[Chart]:
     rows = results.metric("normalized_return")
-    points, notes = pooled_over_tasks(rows, set(rows["task"]))
+    points, left_out = pooled_over_tasks(rows, set(rows["task"]))
     if points:
         title, label = "Interquartile mean over tasks", "Interquartile mean of normalised return"
-        note = " ".join([BOOTSTRAP, _tasks(rows), *notes, results.seed_note(rows)])
+        note = " ".join(
+            [BOOTSTRAP, _tasks(rows), *left_out_note(left_out), results.seed_note(rows)]
+        )
         runs = rows.assign(panel=rows["size"], x=rows["series"])
         yield Chart("iqm", title, "intervals", runs, pd.DataFrame(points), label, "", note)
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from experiments.figures.chart import POINT, Chart, over_seeds
-from experiments.results.table import CASE, Results
+from experiments.results.labels import CASE
+from experiments.results.table import Results
 
 DOTS = ", and a dot for each seed"
 MEANS = f"Means with 95% t intervals{DOTS}."

@@ -16,7 +16,8 @@ from experiments.results.table import Results
 
 # A generous average, in ems.
 CHARACTER_WIDTH = 0.56
-LEAST_PANEL_WIDTH = 1.7
+# In inches.
+LEAST_PANEL_WIDTH, LEAST_POINT_WIDTH = 1.7, 0.13
 
 
 def looks_of(results: Results, charts: list[Chart]) -> Looks:
@@ -81,8 +82,10 @@ def _grid(chart: Chart, width: float) -> tuple[int, list[float]]:
     """The number of columns of panels, and each row's height."""
     if chart.kind == "intervals":
         return 1, list(0.45 + 0.22 * chart.points.groupby("panel", sort=False).size())
-    count = chart.points["panel"].nunique()
-    columns = min(count, max(int(width / LEAST_PANEL_WIDTH), 1))
+    sizes = chart.points["panel"].value_counts()
+    side_by_side = sizes.max() if chart.kind == "categories" else 0
+    count, least = len(sizes), max(LEAST_PANEL_WIDTH, LEAST_POINT_WIDTH * side_by_side)
+    columns = min(count, max(int(width / least), 1))
     columns = 2 if count == 4 and columns == 3 else columns
     rows = math.ceil(count / columns)
     return columns, [1.45 if rows > 2 else 1.85] * rows

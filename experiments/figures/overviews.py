@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from experiments.figures.aggregates import BOOTSTRAP, pooled_over_tasks
+from experiments.figures.aggregates import BOOTSTRAP, left_out_note, pooled_over_tasks
 from experiments.figures.chart import Chart, over_seeds
 from experiments.results.table import Results
 
@@ -26,7 +26,7 @@ def overview(results: Results) -> Iterator[Chart]:
     returns = results.metric("normalized_return")
     if returns["env"].nunique() < 2:
         return
-    tasks, runs, points, notes = set(returns["task"]), [], [], []
+    tasks, runs, points, lacking = set(returns["task"]), [], [], []
     for metric, (title, _) in COLUMNS.items():
         rows = results.metric(metric)
         if metric == "log_likelihood" or rows.empty:
@@ -39,13 +39,13 @@ def overview(results: Results) -> Iterator[Chart]:
             for point in pooled
         ]
         runs.append(rows.assign(panel=title, x=list(map(_joined, rows["size"], rows["series"]))))
-        notes += left_out
+        lacking += left_out
     if points:
         every = pd.concat(runs)
         rank = every.drop_duplicates("x").set_index("x")["rank"]
         ordered = pd.DataFrame(points).sort_values("x", key=lambda x: x.map(rank), kind="stable")
         over = f"Interquartile means over {', '.join(sorted(tasks))}."
-        note = " ".join([over, BOOTSTRAP, *dict.fromkeys(notes), results.seed_note(results.rows)])
+        note = " ".join([over, BOOTSTRAP, *left_out_note(lacking), results.seed_note(results.rows)])
         yield Chart("overview", "Methods over all tasks", "forest", every, ordered, "", "", note)
 
 

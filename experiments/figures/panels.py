@@ -32,11 +32,15 @@ class Panel(NamedTuple):
 
 def categories(panel: Panel) -> None:
     names, series = list(panel.points["x"].unique()), panel.each_series()
-    for (runs, points, look), shift in zip(
-        series, np.linspace(-0.4, 0.4, len(series) + 2)[1:-1], strict=True
-    ):
-        places = {name: i + shift for i, name in enumerate(names)}
-        beside = runs["x"].map(places) + 0.2 / (len(series) + 1)
+    # Each category's width is shared by the series that it has.
+    counts = panel.points["x"].value_counts()
+    free = {
+        name: iter(i + np.linspace(-0.45, 0.45, counts[name] + 2)[1:-1])
+        for i, name in enumerate(names)
+    }
+    for runs, points, look in series:
+        places = {name: next(free[name]) for name in points["x"]}
+        beside = runs["x"].map(places) + 0.25 / (counts.max() + 1)
         _estimates(panel.axes, beside, runs, points["x"].map(places), points, look)
     ticks = [name.replace(" ", "\n", 1) if len(names) > 2 else name for name in names]
     panel.axes.set_xticks(range(len(names)), ticks)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from experiments.results.exports import Record
 
+CASE = ["task", "size"]
 UNSET = "unset"
 TASK_SETTINGS = "env.", "demos.path", "demos.expert"
 SIZE_SETTINGS = "demos.trajectories", "demos.transitions"

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any, Self
 
 import pandas as pd
 
 from experiments.results.exports import Record
-from experiments.results.labels import label_runs
+from experiments.results.labels import CASE, label_runs
+from experiments.results.notes import seed_note
 
-CASE = ["task", "size"]
 # In a run of several methods, what they share is recorded under this name.
 NOT_A_METHOD = "model"
 
@@ -72,44 +71,7 @@ class Results:
 
     def seed_note(self, rows: pd.DataFrame) -> str:
         """Which seeds these rows have, which of them failed, and what they have in common."""
-        runs = rows.drop_duplicates(["series", *CASE, "seed"])
-        seeds = runs.groupby(["series", *CASE], sort=False)["seed"].agg(describe_seeds)
-        usual = seeds.mode().iloc[0]
-        notes = [usual.capitalize()]
-        for text, cells in seeds[seeds != usual].groupby(seeds):
-            notes.append(f"{_which(list(cells.index), list(seeds.index))}: {text}")
-        for (series, *case), cell in runs.groupby(["series", *CASE], sort=False):
-            if not cell["finished"].all():
-                where = ", ".join(filter(None, case))
-                notes.append(
-                    f"{series} on {where}: {cell['finished'].sum()} of {len(cell)} finished"
-                )
-        customs = runs.loc[runs["custom"] != "", ["env", "custom"]].drop_duplicates()
-        notes += [f"{env} has {custom}" for env, custom in customs.to_numpy()]
-        if (versions := runs["code"].nunique()) > 1:
-            notes.append(f"The runs come from {versions} versions of the code")
-        if runs["variant"].any() and self.usual_settings:
-            notes.append(f"Unless marked, {', '.join(self.usual_settings)}")
-        return ". ".join(notes) + "."
-
-
-def describe_seeds(seeds: Sequence[Any]) -> str:
-    whole = sorted({seed for seed in seeds if isinstance(seed, int)})
-    spans = [[s for _, s in run] for _, run in groupby(enumerate(whole), lambda x: x[1] - x[0])]
-    parts = [f"{s[0]} to {s[-1]}" if len(s) > 2 else ", ".join(map(str, s)) for s in spans]
-    parts += sorted({str(seed) for seed in seeds if not isinstance(seed, int)})
-    return f"seed{'s' * (len(set(seeds)) > 1)} {', '.join(parts)}"
-
-
-def _which(cells: list[tuple[str, str, str]], every: list[tuple[str, str, str]]) -> str:
-    """The shortest way to name them: by task, series or size alone, where that is exact."""
-    for parts in [1], [0], [2], [0, 1], [0, 2], [1, 2], [0, 1, 2]:
-        names = dict.fromkeys(", ".join(cell[i] for i in parts) for cell in cells)
-        if len([cell for cell in every if ", ".join(cell[i] for i in parts) in names]) == len(
-            cells
-        ):
-            break
-    return "; ".join(name.strip(", ") for name in names)
+        return seed_note(rows, self.usual_settings)
 
 
 def _row(record: Record, label: pd.Series, method: str | None) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import pandas as pd
 from experiments.figures.comparisons import reward_agreement
 from experiments.figures.tables import PLUS_MINUS, number
 from experiments.results.intervals import mean_interval
-from experiments.results.table import CASE, Results
+from experiments.results.labels import CASE
+from experiments.results.table import Results
 
 LEVEL = 0.9
 # Coverage that is further than this from its level is called too narrow or too wide.

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from filelock import FileLock
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from experiments.evaluation.report import Report
+from experiments.evaluation.report import Report, format_metrics
 from experiments.evaluation.statistics import Metrics
 from experiments.figures.run_figures import draw_figures
+from experiments.runs.building import build
 from experiments.runs.cache import SharedCache
 from experiments.runs.folder import RunFolder, write_record
 from experiments.runs.identity import algorithm_name, fingerprint, inputs_hash, settings_of
@@ -113,21 +112,6 @@ def _train_and_evaluate(job: Job, run: Run) -> Metrics:
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
     run.folder.write_tables(report.tables)
     return report.metrics | costs
-
-
-def build(node: Any) -> Any:
-    """Instantiate a config, turning Hydra's wrapped errors back into ones that name the setting."""
-    try:
-        return instantiate(node, _convert_="all")
-    except InstantiationException as error:
-        key = str(error).partition("full_key: ")[2] or "the settings"
-        raise InputError(f"in {key}: {error.__cause__ or error}") from error
-
-
-def format_metrics(metrics: Mapping[str, float | None]) -> str:
-    return "\n".join(
-        f"  {name:<31} {value:.4g}" for name, value in metrics.items() if value is not None
-    )
 
 
 def _is_done(folder: RunFolder, identity: str) -> bool:

@@ -10,9 +10,9 @@ from jaxtyping import Float
 from experiments.simulation.simulator import Simulator
 from experiments.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
+from qvirl.bounds import as_box
 from qvirl.discrete_actions import look_discrete
 from qvirl.errors import require_count
-from qvirl.units import as_box
 
 MOST_GUESSED_ACTIONS = 20
 # Actions were clipped if this many entries of a dimension, and this share, lie on its extremes.

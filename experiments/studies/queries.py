@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from jaxtyping import Float
-from scipy import signal, stats
 
 from baselines.contract import Task
 from experiments.data.auxiliary import AuxiliarySource
@@ -22,16 +20,15 @@ from experiments.seeds import Stream
 from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.rollouts import Episode
 from experiments.simulation.simulator import Simulator
+from experiments.studies.query_worth import (
+    WORTH,
+)
 from experiments.studies.rounds import STRATEGIES, report_rounds
 from qvirl import InputError, Posterior, Transitions
 from qvirl.errors import require_choice, require_count
-from qvirl.progress import silent
 from qvirl.storage import load_model, save_model
 
-Values = Float[np.ndarray, " n"]
-
 EPISODE_LENGTH = 250
-RISK_LEVEL = 0.9
 
 
 @dataclass(frozen=True)
@@ -65,9 +62,7 @@ class QueryJob:
         spaces = self.env.spaces
         read = partial(self.demos.read, env=self.env, spaces=spaces)
         aux = self.auxiliary.gather(demos, spaces, read, make_env, self.seed)
-        task = Task(
-            demos.training, spaces.bounds, make_env, lambda: aux, self.seed, silent, lambda _: None
-        )
+        task = Task(demos.training, spaces.bounds, make_env, lambda: aux, self.seed)
         first = self._fit(task, demos.training)
         for strategy in self.strategies:
             rng, steps, posteriors = Stream.QUERIES.generator(self.seed), [demos.training], [first]
@@ -127,35 +122,3 @@ class QueryJob:
             while not again.over:
                 again.step(demos.expert.act(again.observation[None])[0])
             return again.transitions()[handover:]
-
-
-def information_gain(posterior: Posterior, states: Float[np.ndarray, "n obs"]) -> Values:
-    """Of one action of the expert's, about the best action."""
-    return np.log1p(_signal_to_noise(posterior, states)).sum(1) / 2
-
-
-def regret_risk(posterior: Posterior, states: Float[np.ndarray, "n obs"]) -> Values:
-    """How far the risk ahead exceeds that of staying as uncertain as now, along an episode.
-
-    The risk ahead alone is highest after a fall, where no advice helps.
-    """
-    ratios = _signal_to_noise(posterior, states)
-    risks = ratios.sum(1) + stats.norm.ppf(RISK_LEVEL) * np.sqrt(2 * (ratios**2).sum(1))
-    gamma, logs = posterior.gamma, np.log(risks)
-    ahead = signal.lfilter([1 - gamma], [1, -gamma], logs[::-1], zi=[gamma * logs[-1]])[0][::-1]
-    return ahead - logs
-
-
-def _signal_to_noise(
-    posterior: Posterior, states: Float[np.ndarray, "n obs"]
-) -> Float[np.ndarray, "n act"]:
-    """The best action's variance over the expert's noise. Half its sum is beta times the regret."""
-    best = posterior.best_action(states).variance
-    moments = posterior.q_process.moments(posterior.units.model_observations(states))
-    noise = np.diagonal(moments.inverse_curvature, 0, 1, 2) / (
-        posterior.noise_beta * posterior.reward_unit
-    )
-    return best / posterior.units.actions.scale**2 / noise
-
-
-WORTH = {"information": information_gain, "regret": regret_risk}

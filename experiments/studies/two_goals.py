@@ -8,8 +8,6 @@ from typing import Any, NoReturn
 import jax
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
-from scipy import interpolate, optimize, stats
 
 from baselines.contract import Method, Policy, Task
 from experiments.evaluation.report import Report
@@ -18,11 +16,11 @@ from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.studies.several import fit_each
 from experiments.worlds import two_goals as world
-from experiments.worlds.two_goals import Worths
+from experiments.worlds.two_goal_scoring import DRAWS, reference_draws, score
 from qvirl import InputError
 from qvirl.storage import load_model
 
-DRAWS, SHOWN_DRAWS, DIRECTIONS = 4000, 300, 36
+SHOWN_DRAWS = 300
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,7 @@ class TwoGoalJob:
 
     def train(self, run: Run) -> dict[str, float]:
         truth = world.two_goal_world(self.seed, self.env["episodes"])
-        task = Task(
-            truth.demos,
-            (-1, 1),
-            _no_simulator,
-            lambda: truth.aux,
-            self.seed,
-            run.progress,
-            lambda _: None,
-        )
+        task = Task(truth.demos, (-1, 1), _no_simulator, lambda: truth.aux, self.seed, run.progress)
         known = {"beta": world.BETA, "gamma": world.GAMMA, "prior": world.PRIOR}
 
         def fit(method: Any) -> Policy:
@@ -57,7 +47,7 @@ class TwoGoalJob:
 
     def evaluate(self, folder: RunFolder) -> Report:
         exact = world.two_goal_world(self.seed, self.env["episodes"]).exact
-        draws = _references(exact, np.random.default_rng(self.seed))
+        draws = reference_draws(exact, np.random.default_rng(self.seed))
         for path in sorted(folder.model.glob("*")):
             at_goals = load_model(path).reward(world.GOALS, np.zeros((2, 1)))
             rewards = at_goals.sample(jax.random.key(self.seed), DRAWS)
@@ -70,51 +60,6 @@ class TwoGoalJob:
             for name, worths in draws.items()
         ]
         return Report(metrics, {"two_goals": pd.concat(shown)})
-
-
-def score(draws: Worths, exact: Float[np.ndarray, " points"]) -> Metrics:
-    """`sliced_w1` is in prior sds. `plausible_share` counts draws in the exact 95% region."""
-    points, angles = world.grid(), np.linspace(0, np.pi, DIRECTIONS, endpoint=False)
-    distances = [
-        stats.wasserstein_distance(draws @ direction, points @ direction, v_weights=exact)
-        for direction in np.column_stack([np.cos(angles), np.sin(angles)])
-    ]
-    ranked = np.sort(exact)[::-1]
-    plausible = (exact >= ranked[np.searchsorted(ranked.cumsum(), 0.95)]).reshape(
-        len(world.WORTHS), -1
-    )
-    cells = np.abs(draws[..., None] - world.WORTHS).argmin(-1)
-    return {
-        "sliced_w1": float(np.mean(distances)),
-        "plausible_share": float(plausible[*cells.T].mean()),
-        "lesser_goal_share": float(0.5 - abs(np.mean(draws[:, 1] > draws[:, 0]) - 0.5)),
-    }
-
-
-def _references(exact: Float[np.ndarray, " points"], rng: np.random.Generator) -> dict[str, Worths]:
-    """Draws of the exact posterior, of two Gaussians that were fitted to it, and of the prior."""
-    half = (world.WORTHS[1] - world.WORTHS[0]) / 2
-    draws = rng.choice(world.grid(), DRAWS, p=exact) + rng.uniform(-half, half, (DRAWS, 2))
-    return {
-        "exact": draws,
-        "matched_gaussian": rng.multivariate_normal(draws.mean(0), np.cov(draws.T), DRAWS),
-        "best_elbo_gaussian": _variational(exact, rng),
-        "prior": rng.standard_normal((DRAWS, 2)),
-    }
-
-
-def _variational(exact: Float[np.ndarray, " points"], rng: np.random.Generator) -> Worths:
-    """Draws of the Gaussian with the highest ELBO: QVIRL's answer, if its Q were exact."""
-    table = np.log(exact + 1e-300).reshape(len(world.WORTHS), -1)
-    log_density = interpolate.RectBivariateSpline(world.WORTHS, world.WORTHS, table)
-    noise = rng.standard_normal((DRAWS, 2))
-
-    def draws(x: Float[np.ndarray, " 5"]) -> Worths:
-        return x[:2] + noise @ np.array([[np.exp(x[2]), x[4]], [0, np.exp(x[3])]])
-
-    start = np.array([*world.grid()[exact.argmax()], -2, -2, 0])
-    best = optimize.minimize(lambda x: -log_density.ev(*draws(x).T).mean() - x[2] - x[3], start)
-    return draws(best.x)
 
 
 def _no_simulator() -> NoReturn:

@@ -5,6 +5,7 @@ from jaxtyping import Float, Int
 from scipy.interpolate import CubicSpline
 from scipy.special import log_softmax
 
+from experiments.grids import grid_of
 from experiments.worlds.world import GAMMA, PRIOR_SCALE, Dynamics, Plane, World, draw_test_points
 from qvirl import GPPrior, QuadraticMean, RBFKernel, Transitions
 from qvirl.discrete_actions import Choices, one_hot
@@ -25,7 +26,7 @@ class ChoiceSolution:
     def __init__(self, rng: np.random.Generator) -> None:
         self._draw = KERNEL.draw(rng, 2 + len(PUSHES))
         self._spline = CubicSpline(GRID, np.eye(len(GRID)))
-        states = np.stack(np.meshgrid(GRID, GRID, indexing="ij"), -1).reshape(-1, 2)
+        states = grid_of(GRID, GRID)
         rewards = self.rewards(states).T.reshape(len(PUSHES), len(GRID), len(GRID))
         first, second = self._spline(DECAY * GRID + PUSHES.T[..., None])
         self._values = np.zeros((len(GRID), len(GRID)))

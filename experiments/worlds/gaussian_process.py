@@ -5,6 +5,7 @@ from jaxtyping import Float
 from scipy.interpolate import CubicSpline
 from scipy.special import softmax
 
+from experiments.grids import grid_of
 from experiments.worlds.world import (
     BETA,
     GAMMA,
@@ -78,9 +79,7 @@ class GridSolution:
 
 
 def fine_actions() -> Plane:
-    return np.stack(np.meshgrid(FINE_ACTION_GRID, FINE_ACTION_GRID, indexing="ij"), -1).reshape(
-        -1, 2
-    )
+    return grid_of(FINE_ACTION_GRID, FINE_ACTION_GRID)
 
 
 def gp_world(seed: int, episodes: int) -> World:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from baselines.contract import learned_reward
+from baselines.contract import required_reward
 from experiments.evaluation.calibration import calibration_table, mass_table
 from experiments.evaluation.choices import best_choice_metrics
 from experiments.evaluation.mixing import reward_mixing
@@ -25,8 +25,7 @@ def fit_and_score(world: World, fit: Callable[..., Any] = fit_qvirl, **settings:
 def score(world: World, posterior: Any) -> Metrics:
     """Gain is in nats a point over the prior. Errors are medians, in the exact posterior's sds."""
     steps, prior = world.test_steps, world.prior_reward()
-    reward, best = learned_reward(posterior, steps), posterior.best_action(steps.observations)
-    assert reward is not None
+    reward, best = required_reward(posterior, steps), posterior.best_action(steps.observations)
     log_density = stats.norm.logpdf(world.true_reward, reward.mean, reward.sd)
     metrics = {
         "reward_coverage": coverage(reward.interval(), world.true_reward),
@@ -52,7 +51,7 @@ def score(world: World, posterior: Any) -> Metrics:
 def calibration_curves(world: World, posterior: Any) -> pd.DataFrame:
     """With an exact posterior, coverage is its mass in each interval, which has no luck in it."""
     steps, exact = world.test_steps, world.exact
-    reward, best = learned_reward(posterior, steps), posterior.best_action(steps.observations)
+    reward, best = required_reward(posterior, steps), posterior.best_action(steps.observations)
     if exact is None:
         cases = ("reward", reward, world.true_reward), ("best action", best, world.true_best_action)
         return pd.concat(calibration_table(*case) for case in cases)

@@ -1,7 +1,6 @@
 """A cloned policy over discrete actions, whose weight decay comes from cross-validation."""
 
 from functools import partial
-from itertools import count
 
 import equinox as eqx
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.special import log_softmax
 from qvirl.arrays import map_blocks
 from qvirl.cloning.regression import Cloning, predict
 from qvirl.cloning.residuals import DECISIVE_EVIDENCE
-from qvirl.cloning.validation import Actions, CrossValidation, Locations
+from qvirl.cloning.validation import CrossValidation, Locations
 from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
@@ -43,17 +42,10 @@ def fit_classifier(
 ) -> Classifier:
     """The demonstrations' actions are one-hot."""
     validation = CrossValidation(demos, features, Form.DISCRETE, settings, key)
-    rounds, most_rounds = count(1), len(settings.decays) + 1
-
-    def reported_error(logits: Locations, actions: Actions) -> float:
-        error = cross_entropy(logits, actions)
-        progress("cloning", next(rounds), most_rounds, {"held_out_error": error})
-        return error
-
-    decay = validation.choose_decay(reported_error)
+    decay = validation.choose_decay(cross_entropy, progress)
     held_out = validation.predict_held_out(decay, attempt=0)
     (policy,) = validation.fit_to_all(decay, attempts=1)
-    progress("cloning", most_rounds, most_rounds, {})
+    validation.report_done(progress)
     return Classifier(policy, decay, cross_entropy(held_out, demos.actions))
 
 

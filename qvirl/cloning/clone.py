@@ -1,7 +1,6 @@
 """A cloned policy whose weight decay and error bars both come from cross-validation."""
 
 from functools import partial
-from itertools import count
 
 import equinox as eqx
 import numpy as np
@@ -12,7 +11,7 @@ from qvirl.cloning.novelty import choose_anchors, novelty
 from qvirl.cloning.peaks import two_peak_evidence
 from qvirl.cloning.regression import Cloning, mean_error, predict
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
-from qvirl.cloning.validation import Actions, CrossValidation, Locations
+from qvirl.cloning.validation import CrossValidation, Locations
 from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
@@ -69,18 +68,11 @@ def fit_clone(
     progress: Progress,
 ) -> Clone:
     validation = CrossValidation(demos, features, form, settings, key)
-    rounds, most_rounds = count(1), len(settings.decays) + 1
-
-    def reported_error(locations: Locations, actions: Actions) -> float:
-        error = mean_error(form, locations, actions)
-        progress("cloning", next(rounds), most_rounds, {"held_out_error": error})
-        return error
-
-    decay = validation.choose_decay(reported_error)
+    decay = validation.choose_decay(partial(mean_error, form), progress)
     errors = _held_out_errors(validation, decay)
     evidence = two_peak_evidence(demos, form, validation.predict_held_out(decay, attempt=0))
     policy, *peers = validation.fit_to_all(decay, attempts=1 + PEERS)
-    progress("cloning", most_rounds, most_rounds, {})
+    validation.report_done(progress)
     anchors = demos.states(choose_anchors(np.arange(len(demos))))
     return Clone(policy, tuple(peers), anchors, errors, decay, form.value, evidence)
 

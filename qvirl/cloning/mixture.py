@@ -1,7 +1,6 @@
 """A cloned policy with several peaks, whose weight decay and spread come from cross-validation."""
 
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import NamedTuple
 
 import equinox as eqx
@@ -43,10 +42,8 @@ class Shape(NamedTuple):
         self, outputs: Float[Array, "n outputs"], sds: Float[Array, " act"], actions: Array
     ) -> Float[Array, " n"]:
         mu, logits = split_outputs(outputs, self.components)
-        z, sides = (
-            (actions[:, None] - self.form.location(mu)) / sds,
-            self.form.censored_side(actions),
-        )
+        z = (actions[:, None] - self.form.location(mu)) / sds
+        sides = self.form.censored_side(actions)
         inside = -(z**2 + np.log(2 * np.pi)) / 2 - jnp.log(sds)
         each = jnp.where(sides[:, None] == 0, inside, log_normal_cdf(-sides[:, None] * z))
         return logsumexp(jax.nn.log_softmax(logits) + each.sum(2), axis=1)
@@ -121,19 +118,16 @@ class MixtureValidation(CrossValidation):
 
 def fit_mixture_clone(validation: MixtureValidation, progress: Progress) -> MixtureClone:
     demos, shape = validation.demos, validation.shape
-    rounds, most_rounds = count(1), len(validation.settings.decays) + 1
 
-    def reported_error(outputs: Locations, actions: Actions) -> float:
-        score = shape.best_spread(outputs, actions)[1]
-        progress("cloning", next(rounds), most_rounds, {"held_out_log_likelihood": score})
-        # As an error in the actions' units, which is what the search's tolerance assumes.
-        return float(np.exp(-score / demos.action_dim))
+    def error(outputs: Locations, actions: Actions) -> float:
+        """In the actions' units, which is what the search's tolerance assumes."""
+        return float(np.exp(-shape.best_spread(outputs, actions)[1] / demos.action_dim))
 
-    decay = validation.choose_decay(reported_error)
+    decay = validation.choose_decay(error, progress)
     sds, score = shape.best_spread(validation.predict_held_out(decay, attempt=0), demos.actions)
     (policy,) = validation.fit_to_all(decay, attempts=1)
     seen, _ = shape.best_spread(demos.map_states(lambda s: outputs_of(policy, s)), demos.actions)
-    progress("cloning", most_rounds, most_rounds, {})
+    validation.report_done(progress)
     misfit = (sds**2 - seen**2).clip(0)
     return MixtureClone(policy, sds**2, misfit, decay, score, shape.components, shape.form.value)
 

@@ -1,5 +1,6 @@
 """Cross-validation of cloned policies, which chooses their weight decay."""
 
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from qvirl.errors import InputError
 from qvirl.examples import Examples
 from qvirl.features import Features, Regressor
 from qvirl.forms import Form
+from qvirl.progress import Progress, silent
 
 FEWEST_DEMONSTRATIONS = 5
 LARGEST_HELD_OUT_SHARE = 0.4
@@ -55,25 +57,35 @@ class CrossValidation:
         folds = assign_folds(self.demos.episodes, self.settings.folds)
         return [folds == fold for fold in np.unique(folds)]
 
-    def choose_decay(self, error_of: Callable[[Locations, Actions], float]) -> float:
+    def choose_decay(
+        self, error_of: Callable[[Locations, Actions], float], progress: Progress = silent
+    ) -> float:
         """The decay with the least error on the first folds, which is close to unimodal in it."""
-        decays = sorted(self.settings.decays)
+        decays, rounds = sorted(self.settings.decays), itertools.count(1)
         sizes = np.cumsum([unseen.sum() for unseen in self.held_out])
         folds = min(int(np.searchsorted(sizes, ENOUGH_TO_CHOOSE_BY)) + 1, len(sizes))
         rows = np.any(self.held_out[:folds], axis=0)
 
         def error(index: int) -> float:
             locations = self.predict_held_out(decays[index], attempt=0, folds=folds)
-            return error_of(locations[rows], self.demos.actions[rows])
+            found = error_of(locations[rows], self.demos.actions[rows])
+            progress("cloning", next(rounds), self._most_rounds, {"held_out_error": found})
+            return found
 
         return decays[search_outwards(error, len(decays))]
 
+    def report_done(self, progress: Progress) -> None:
+        progress("cloning", self._most_rounds, self._most_rounds, {})
+
+    @property
+    def _most_rounds(self) -> int:
+        """One for each decay, and one for the final fit."""
+        return len(self.settings.decays) + 1
+
     def predict_held_out(self, decay: float, attempt: int, folds: int | None = None) -> Locations:
         """The actions in the first `folds`, or in all, as predicted without having seen them."""
-        locations, held_out = (
-            np.full((len(self.demos), self.output_count), np.nan),
-            self.held_out[:folds],
-        )
+        locations = np.full((len(self.demos), self.output_count), np.nan)
+        held_out = self.held_out[:folds]
         policies = self._fit([_Plan(decay, attempt, fold) for fold in range(len(held_out))])
         for unseen, policy in zip(held_out, policies, strict=True):
             locations[unseen] = self.demos.map_states(partial(self.predict, policy))[unseen]

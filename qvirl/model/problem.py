@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from qvirl.bounds import Bounds
 from qvirl.errors import InputError, require_components, require_discount
 from qvirl.examples import Examples
 from qvirl.forms import Form
@@ -14,7 +15,7 @@ from qvirl.model.factorised_prior import FactorisedPrior
 from qvirl.priors import GPPrior
 from qvirl.scaling import Scaling
 from qvirl.transitions import Transitions
-from qvirl.units import Bounds, Units, encode_actions
+from qvirl.units import Units, encode_actions
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from qvirl.arrays import map_blocks, require_same_length, to_device
+from qvirl.arrays import map_blocks, to_device
 from qvirl.compilation import compiled
 from qvirl.errors import require_level
 from qvirl.model.family import action_values
@@ -48,11 +48,7 @@ class MixturePosterior(BasePosterior):
     weights: GaussianWeights | SampledWeights
 
     def q_value(self, observations: Observations, actions: Actions) -> Prediction:
-        states, scaled = (
-            self.units.model_observations(observations),
-            self.units.model_actions(actions),
-        )
-        require_same_length(observations=states, actions=scaled)
+        states, scaled = self.units.model_pairs(observations, actions)
         return DrawnPrediction.of(
             lambda *how: self.reward_unit * self._draw(states, scaled, *how)[0]
         )

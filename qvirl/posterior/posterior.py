@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from qvirl.arrays import require_same_length
 from qvirl.posterior.base import Actions, BasePosterior, Observations
 from qvirl.posterior.distributions import ActionDistribution, ActionPrediction, Prediction
 from qvirl.posterior.q_process import QProcess
@@ -25,11 +24,7 @@ class Posterior(BasePosterior):
     noise_beta: float
 
     def q_value(self, observations: Observations, actions: Actions) -> Prediction:
-        states, scaled = (
-            self.units.model_observations(observations),
-            self.units.model_actions(actions),
-        )
-        require_same_length(observations=states, actions=scaled)
+        states, scaled = self.units.model_pairs(observations, actions)
         q, unit = self.q_process, self.reward_unit
         moments = q.moments(states, scaled)
         return Prediction(

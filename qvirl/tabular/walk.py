@@ -62,10 +62,8 @@ def run_walk(
     points, ends = walk.points(np.concatenate(positions)), walk.points(positions[:, -1])
 
     # The first guess counts as one draw for each state, which keeps the estimate invertible.
-    guess, share = (
-        np.asarray(walk.scale, float),
-        len(walk.centre) / (len(points) + len(walk.centre)),
-    )
+    guess = np.asarray(walk.scale, float)
+    share = len(walk.centre) / (len(points) + len(walk.centre))
     covariance = (1 - share) * np.atleast_2d(np.cov(points.T)) + share * guess @ guess.T
     walk = walk.whitened_by(points.mean(0), covariance)
     starts = walk.positions(ends)

@@ -14,8 +14,8 @@ from omegaconf import DictConfig
 import qvirl
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.published.method import PublishedQVIRL
+from experiments.runs.building import build
 from experiments.runs.identity import fingerprint
-from experiments.runs.lifecycle import build
 from tests.small import BC, QVIRL, TASK, result_of
 
 

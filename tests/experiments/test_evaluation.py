@@ -3,8 +3,9 @@ import pytest
 
 from experiments.commands.summary import describe
 from experiments.evaluation.actions import unsaturated
+from experiments.evaluation.bands import align
 from experiments.evaluation.returns import normalize
-from experiments.evaluation.rewards import agreement, align
+from experiments.evaluation.rewards import agreement, blind_controls
 from experiments.evaluation.statistics import coverage, rank_agreement
 from qvirl import Transitions
 from qvirl.posterior.distributions import Prediction
@@ -34,6 +35,13 @@ def test_segments_stay_inside_episodes():
     episodes = [episode([100, 1, 1]), episode([100, 2, 2]), episode([100, 3, 3])]
     scores = np.array([900.0, 1, 1, 0, 2, 2, -900, 3, 3])
     assert agreement("r", scores, episodes, 2)["r_spearman_segments"] == pytest.approx(1)
+
+
+def test_the_time_since_the_start_ranks_a_reward_that_only_builds_up():
+    building = blind_controls([episode(np.sqrt(np.arange(n))) for n in (6, 9)], 3)
+    assert building["elapsed_spearman_segments"] == pytest.approx(1)
+    level = blind_controls([episode(np.full(6, height)) for height in (1, 2)], 3)
+    assert level["elapsed_spearman_segments"] == pytest.approx(0)
 
 
 def test_alignment_neither_flips_a_wrong_reward_nor_shrinks_its_band():

@@ -11,8 +11,8 @@ from scipy import stats
 
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
+from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from experiments.simulation.rewardless import RewardlessFactory
 from qvirl.progress import silent
 

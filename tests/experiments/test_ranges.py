@@ -8,8 +8,8 @@ from omegaconf import OmegaConf
 import conf
 from experiments.launch import compose_config
 from experiments.ranges import CHECKS, check_ranges
+from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
 from qvirl import InputError
 
 CHOICES = [

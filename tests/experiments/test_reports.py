@@ -114,7 +114,8 @@ def test_the_overview_pools_tasks_and_names_what_it_leaves_out(figures):
     assert points["Reward's Spearman over segments", "1 traj., clone (control)"] == 0.5
     assert "Held-out log likelihood" not in points
     assert ("Normalised return", "10 traj., bc") not in points
-    assert "bc at 10 traj. lacks some tasks" in (figures / "overview.tex").read_text("utf-8")
+    left_out = (figures / "overview.tex").read_text("utf-8").partition("for lack of some tasks:")
+    assert "bc at 10 traj." in left_out[2]
 
 
 def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path):

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.data.demonstrations import ROLLED_OUT_TRAJECTORIES
+from experiments.data.sizes import ROLLED_OUT_TRAJECTORIES
 from experiments.evaluation.calibration import LEVELS, calibration_table, mass_table
 from experiments.results.intervals import (
     interquartile_mean,
     mean_interval,
     probability_of_improvement,
 )
+from experiments.results.notes import describe_seeds
 from experiments.results.records import load_records
-from experiments.results.table import Results, describe_seeds
+from experiments.results.table import Results
 from qvirl.discrete_actions import Choices
 from qvirl.posterior.distributions import Prediction
 from tests.experiments.fake_runs import write_run
@@ -133,6 +134,16 @@ def test_a_repeated_job_counts_once_and_a_failure_is_counted(tmp_path):
     for words in "seeds 0 to 2", "bc on A-v0, 1 traj.: 2 of 3", "qvirl on A-v0, 1 traj.: 0 of 1":
         assert words.lower() in note.lower()
     assert describe_seeds([5, 0, 1, 2, 3, 9, 10]) == "seeds 0 to 3, 5, 9, 10"
+
+
+def test_a_note_names_whole_methods_first_and_then_the_odd_cell(tmp_path):
+    for task in "A-v0", "B-v0", "C-v0":
+        for method in "avril", "bc", "qvirl":
+            short = method == "avril" or (method, task) == ("bc", "B-v0")
+            for seed in range(1 if short else 2):
+                write_run(tmp_path, method, seed, 1.0, task)
+    results = results_of(tmp_path)
+    assert results.seed_note(results.rows) == "Seeds 0, 1. avril; bc, B-v0: seed 0."
 
 
 def test_the_default_size_and_the_same_size_by_hand_are_one_job(tmp_path):

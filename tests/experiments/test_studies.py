@@ -10,9 +10,9 @@ from omegaconf import DictConfig
 import conf
 from baselines.practice.apprentice import FIRST_TRIES
 from experiments.evaluation.distances import between
+from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.runs.lifecycle import build
-from experiments.studies import queries
+from experiments.studies import query_worth
 from experiments.studies.gridworlds import normalized_return
 from experiments.studies.rounds import STRATEGIES
 from qvirl import tabular
@@ -155,7 +155,7 @@ def test_each_strategy_hands_over_to_the_expert_for_the_same_number_of_steps(
 
 def test_regret_is_at_risk_just_before_the_apprentice_gets_lost(monkeypatch):
     ratios = np.repeat([0.1, 10.0], [30, 20])[:, None]
-    monkeypatch.setattr(queries, "_signal_to_noise", lambda *_: ratios)
+    monkeypatch.setattr(query_worth, "_signal_to_noise", lambda *_: ratios)
     posterior = SimpleNamespace(gamma=0.9)
-    assert queries.regret_risk(posterior, None).argmax() == 29
-    assert queries.information_gain(posterior, None)[-1] == pytest.approx(np.log(11) / 2)
+    assert query_worth.regret_risk(posterior, None).argmax() == 29
+    assert query_worth.information_gain(posterior, None)[-1] == pytest.approx(np.log(11) / 2)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from experiments.studies.rounds import report_rounds
-from experiments.studies.two_goals import _references, score
 from experiments.worlds import two_goals as world
+from experiments.worlds.two_goal_scoring import reference_draws, score
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +33,15 @@ def test_the_exact_posterior_has_a_peak_for_each_goal(exact):
 
 
 def test_no_gaussian_can_match_it(exact):
-    scores = {k: score(v, exact) for k, v in _references(exact, np.random.default_rng(0)).items()}
+    scores = {
+        k: score(v, exact) for k, v in reference_draws(exact, np.random.default_rng(0)).items()
+    }
     assert scores["exact"]["sliced_w1"] < 0.06
     assert scores["exact"]["plausible_share"] == pytest.approx(0.95, abs=0.015)
     assert scores["best_elbo_gaussian"]["lesser_goal_share"] < 0.05
     assert scores["best_elbo_gaussian"]["plausible_share"] > 0.85
     assert scores["matched_gaussian"]["plausible_share"] < 0.5
-    shifted = score(_references(exact, np.random.default_rng(0))["exact"] + [1, 0], exact)
+    shifted = score(reference_draws(exact, np.random.default_rng(0))["exact"] + [1, 0], exact)
     assert shifted["sliced_w1"] == pytest.approx(2 / np.pi, abs=0.05)
 
 
