@@ -8,6 +8,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jaxtyping import Int, PRNGKeyArray
 
 from baselines.avril.free_form import FreeFormModel
@@ -15,6 +16,7 @@ from baselines.avril.objective import Objective, Parameters, RewardEncoder, Step
 from baselines.avril.posterior import AVRILPosterior
 from baselines.avril.q_models import DiscreteModel, QModel, QuadraticModel
 from baselines.avril.selection import Trial, best_decay, strongest_harmless, typical_regret
+from baselines.avril.spikes import CLIP_SPIKES
 from baselines.contract import Task
 from qvirl import Features, InputError
 from qvirl.bounds import as_box
@@ -22,12 +24,13 @@ from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, assign_folds
 from qvirl.errors import require_components, require_count, require_discount, require_positive
 from qvirl.forms import Form
 from qvirl.networks import MLP
-from qvirl.optimise import minimise
+from qvirl.optimise import ADAM, minimise
 from qvirl.randomness import numpy_generator
 from qvirl.units import encode_actions
 
 FOLDS = 5
 MOST_HELD_OUT = 4000
+DIRECTION = optax.chain(CLIP_SPIKES, ADAM)
 
 NewModel = Callable[[PRNGKeyArray, tuple[int, int], Features, float], QModel]
 
@@ -113,9 +116,8 @@ class _AVRIL(ABC):
         weights = map(jnp.float32, (beta, constraint, decay / len(expert_rows)))
         objective = Objective._make((steps, *weights, sample_key, self.batch_size))
         phase = f"avril_decay_{decay:g}_lambda_{constraint:g}_on_{len(expert_rows)}"
-        return minimise(
-            loss, start, objective, np.hstack(columns), self.learning_rate, phase, task.progress
-        )
+        batches, rate = np.hstack(columns), self.learning_rate
+        return minimise(loss, start, objective, batches, rate, phase, task.progress, DIRECTION)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from qvirl.storage import storable
 
 # With lambda at 1 or more, nothing else stops the sd from collapsing.
 SMALLEST_SD = 0.01
+# At a far outlier the variance, and its gradient, would overflow.
+LARGEST_LOG_SD = 10.0
 
 
 @storable("avril_encoder")
@@ -26,7 +28,7 @@ class RewardEncoder(eqx.Module):
     def __call__(self, states: States, actions: Actions) -> tuple[Values, Values]:
         """The reward's mean and sd."""
         mean, log_sd = self.network(jnp.hstack([states, actions])).T
-        return mean, SMALLEST_SD + jnp.exp(log_sd)
+        return mean, SMALLEST_SD + jnp.exp(jnp.minimum(log_sd, LARGEST_LOG_SD))
 
 
 class Parameters(NamedTuple):

@@ -13,6 +13,7 @@ from baselines.avril.method import AVRIL, AVRILDDPG
 from baselines.avril.objective import Steps, implied_rewards, reward_losses
 from baselines.avril.q_models import DiscreteModel
 from baselines.avril.selection import Trial, best_decay, strongest_harmless
+from baselines.avril.spikes import CLIP_SPIKES
 from baselines.contract import Task
 from qvirl.networks import MLP
 from qvirl.progress import silent
@@ -128,6 +129,30 @@ def test_lambda_is_the_largest_that_does_no_harm_or_else_the_best(scores, chosen
 def test_the_search_for_a_decay_stops_once_it_is_past_the_best():
     scores = {1: -1, 2: 0, 3: -1}
     assert best_decay([4, 3, 2, 1], lambda decay: scored(scores[decay]))[0] == 2
+
+
+def test_only_a_spike_is_clipped():
+    usual = jnp.float32(5)
+    ordinary, after = CLIP_SPIKES.update(jnp.array([9.0, 12.0]), usual)
+    assert (ordinary.tolist(), float(after)) == ([9, 12], 6)
+    spike, after = CLIP_SPIKES.update(jnp.array([3e12, 4e12]), usual)
+    assert [*spike, after] == pytest.approx([30, 40, 9.5])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [QUADRATIC, FREE_FORM], ids=["quadratic", "free_form"])
+def test_a_few_far_auxiliary_steps_do_not_spoil_the_policy(method):
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(4400, 40))
+    actions = 0.5 * np.tanh(states[:, :1]) + rng.normal(0, 0.05, (4400, 1))
+    # As contact forces are in a fall: each of these coordinates is far out in just one step.
+    for row, columns in enumerate(np.split(np.arange(1, 40), 3)):
+        states[-1 - row, columns] = 1e4
+    steps = qvirl.Transitions(states, actions, 0.9 * states)
+    posterior = replace(method, decays=(25.0,)).fit(task(steps[:400], aux=steps[400:]))
+    fresh = rng.normal(size=(200, 40))
+    assert np.abs(posterior.act(fresh) - 0.5 * np.tanh(fresh[:, :1])).mean() < 0.1
+    assert np.isfinite(posterior.reward(states, actions).sd).all()
 
 
 def test_bad_input_is_named(steering):
