@@ -1,0 +1,83 @@
+"""The headline tables are those of the recorded runs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from experiments.results.records import load_records
+from experiments.results.table import Results
+
+ROOT = Path(__file__).parents[1]
+TASKS = [f"{name}-v5" for name in ("HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")]
+SIZES = {"100 steps": "100 steps", "1 trajectory": "1 traj.", "10 trajectories": "10 traj."}
+SERIES = {
+    "QVIRL": "qvirl",
+    "ValueWalk": "valuewalk",
+    "Cloning": "bc",
+    "AVRIL": "avril",
+    "AVRIL-DDPG": "avril_ddpg",
+    "QVIRL with practice": "qvirl apprentice.name=practice",
+    "SQIL": "sqil_ddpg",
+    "AIRL": "airl_ddpg",
+    "QVIRL, no reward prior": "qvirl_no_prior",
+    "QVIRL, no auxiliary data": "qvirl auxiliary.transitions=0",
+    "Ensemble of clones": "bc_ensemble",
+    "A clone's log density": "bc",
+}
+
+
+@pytest.fixture(scope="module")
+def values():
+    rows = Results.of(load_records([ROOT / "docs/results/mujoco.jsonl"])).rows
+
+    def of(size, name, metric, task):
+        series = SERIES[name]
+        if series == "bc":
+            metric = metric.replace("reward_", "clone_")
+        cell = rows[(rows["size"] == SIZES[size]) & (rows["series"] == series)]
+        return [metrics[metric] for metrics in cell.loc[cell["task"] == task, "metrics"]]
+
+    return of
+
+
+def table_after(heading, page):
+    text = (ROOT / page).read_text("utf-8").split(heading, 1)[1]
+    lines = text[text.index("| From |") :].split("\n\n")[0].splitlines()[2:]
+    return [[cell.strip(" *") for cell in line.split("|")[1:-1]] for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("heading", "metric"),
+    [
+        ("## Normalised return", "normalized_return"),
+        ("## Held-out log likelihood", "log_likelihood"),
+        ("## Best actions", "best_action_coverage"),
+        ("### Spearman", "reward_spearman_segments"),
+        ("### EPIC", "reward_epic"),
+    ],
+)
+def test_each_cell_is_a_mean_with_its_interval(values, heading, metric):
+    for size, name, *cells in table_after(heading, "docs/results.md"):
+        for task, cell in zip(TASKS, cells, strict=True):
+            seeds = values(size, name, metric, task)
+            assert len(seeds) in ((3, 5) if cell else (0,))
+            if not cell:
+                continue
+            expected = np.mean(seeds), stats.t.ppf(0.975, len(seeds) - 1) * stats.sem(seeds)
+            assert [float(x) for x in cell.split("±")] == pytest.approx(expected, abs=0.0051)
+
+
+def test_the_readme_has_interquartile_means(values):
+    metrics = "normalized_return", "best_action_coverage", "reward_spearman_segments"
+    for size, name, *cells in table_after("# qvirl", "README.md"):
+        assert cells[0]
+        for metric, cell in zip(metrics, cells, strict=True):
+            if cell:
+                estimate, interval = cell.split(" ", 1)
+                runs = np.concatenate([values(size, name, metric, task) for task in TASKS])
+                assert float(estimate) == pytest.approx(stats.trim_mean(runs, 0.25), abs=0.0051)
+                low, high = json.loads(interval)
+                assert low <= float(estimate) <= high
