@@ -35,8 +35,9 @@ def values():
 
     def of(size, name, metric, task):
         series = SERIES[name]
-        if series == "bc":
-            metric = metric.replace("reward_", "clone_")
+        if series == "bc" and metric.startswith("reward_"):
+            # The control is measured in the runs that learn a reward.
+            series, metric = "qvirl", metric.replace("reward_", "clone_")
         cell = rows[(rows["size"] == SIZES[size]) & (rows["series"] == series)]
         return [metrics[metric] for metrics in cell.loc[cell["task"] == task, "metrics"]]
 
