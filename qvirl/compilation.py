@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import equinox as eqx
@@ -10,6 +11,10 @@ from threadpoolctl import threadpool_limits
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+MAPPINGS = Path("/proc/self/maps")
+# Under half of the 65,530 that Linux allows a process by default. A fit adds a few thousand.
+MOST_MAPPINGS = 30_000
 
 
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -24,6 +29,16 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
             return function(*arguments, **keywords)
 
     return eqx.filter_jit(precise)
+
+
+def make_room_to_compile() -> None:
+    """Forget compiled code once there is too much of it.
+
+    JAX keeps every program, each in many memory mappings, and aborts when Linux refuses one more.
+    A few dozen fits to data of different sizes would get there.
+    """
+    if MAPPINGS.exists() and MAPPINGS.read_bytes().count(b"\n") > MOST_MAPPINGS:
+        jax.clear_caches()
 
 
 def with_one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -9,7 +9,7 @@ import optax
 from jaxtyping import Array, Float, Scalar, Shaped
 
 from qvirl.arrays import to_device
-from qvirl.compilation import compiled
+from qvirl.compilation import compiled, make_room_to_compile
 from qvirl.errors import DivergenceError
 from qvirl.progress import Progress, silent
 
@@ -40,6 +40,7 @@ def minimise(
     The loss should be an average, so that its size is of order one. `rate_factors` has the
     structure of the parameters, and scales the rate of each array.
     """
+    make_room_to_compile()
     steps = len(batches)
     rates = (learning_rate * (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2).astype(np.float32)
     state = direction.init(parameters)

@@ -16,6 +16,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 configure_jax()
 
 import qvirl  # noqa: E402
+from qvirl.compilation import make_room_to_compile  # noqa: E402
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=25, database=None
@@ -27,6 +28,11 @@ hypothesis.settings.load_profile("quick")
 def _private_wandb_folders(tmp_path_factory):
     for name in ("CACHE", "CONFIG", "DATA"):
         os.environ[f"WANDB_{name}_DIR"] = str(tmp_path_factory.mktemp("wandb"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _room_to_compile():
+    make_room_to_compile()
 
 
 @pytest.fixture(scope="session")

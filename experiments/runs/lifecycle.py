@@ -22,6 +22,7 @@ from experiments.runs.order import Order
 from experiments.runs.provenance import provenance
 from experiments.runs.tracking import Mirror
 from qvirl import InputError, QvirlError
+from qvirl.compilation import make_room_to_compile
 from qvirl.errors import require_finite
 from qvirl.progress import ProgressBar
 
@@ -107,6 +108,7 @@ def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -
 
 
 def _train_and_evaluate(job: Job, run: Run) -> Metrics:
+    make_room_to_compile()
     costs = job.train(run)
     report = job.evaluate(run.folder)
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)

@@ -3,11 +3,14 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import pytest
 
 import qvirl
+from qvirl import compilation
 from qvirl.arrays import map_blocks, padded_to_device
 from qvirl.compilation import compiled
 from qvirl.networks import elu
+from qvirl.optimise import minimise
 
 
 def test_products_and_their_gradients_ask_for_full_precision():
@@ -21,6 +24,25 @@ def test_the_library_compiles_in_no_other_way():
     sources = Path(qvirl.__file__).parent.rglob("*.py")
     direct = [path.name for path in sources if re.search(r"[._]jit\b", path.read_text("utf-8"))]
     assert direct == ["compilation.py"]
+
+
+@pytest.mark.skipif(not compilation.MAPPINGS.exists(), reason="only Linux limits mappings")
+def test_fits_of_ever_new_sizes_do_not_use_up_the_memory_mappings(monkeypatch):
+    def loss(weights, data, batch):
+        return ((data[batch] @ weights - 1) ** 2).mean()
+
+    def mappings_after(sizes):
+        for size in sizes:
+            weights, data = np.zeros(size, np.float32), np.ones((4, size), np.float32)
+            minimise(loss, weights, data, np.zeros((2, 2), int), 0.01, "test")
+        return len(compilation.MAPPINGS.read_text().splitlines())
+
+    jax.clear_caches()
+    monkeypatch.setattr(compilation, "MOST_MAPPINGS", np.inf)
+    few, many = mappings_after([1, 2]), mappings_after(range(3, 15))
+    assert many > few + 50
+    monkeypatch.setattr(compilation, "MOST_MAPPINGS", few)
+    assert mappings_after(range(15, 18)) < (few + many) / 2
 
 
 def test_similar_sizes_share_a_shape():
