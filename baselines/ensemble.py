@@ -1,6 +1,7 @@
 """An ensemble of cloned policies: error bars on the best action, with no reward and no prior."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import numpy as np
@@ -86,7 +87,7 @@ class Ensemble:
             CrossValidation(examples, self.features, form, self.cloning, key)
             for key in jax.random.split(jax.random.key(task.seed), self.members)
         ]
-        decay = validations[0].choose_decay(lambda *both: mean_error(form, *both))
+        decay = validations[0].choose_decay(partial(mean_error, form))
         held_out, members = [], []
         for validation in validations:
             held_out.append(validation.predict_held_out(decay, attempt=0))

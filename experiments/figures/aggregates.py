@@ -28,9 +28,9 @@ def pooled_over_tasks(rows: pd.DataFrame, tasks: set[str]) -> tuple[list[dict], 
     return points, left_out
 
 
-def left_out_note(names: list[str]) -> list[str]:
-    listed = "; ".join(dict.fromkeys(names)).removesuffix(".")
-    return [f"Left out, for lack of some tasks: {listed}."] if names else []
+def pooling_note(left_out: list[str]) -> str:
+    listed = "; ".join(dict.fromkeys(left_out)).removesuffix(".")
+    return f"{BOOTSTRAP} Left out, for lack of some tasks: {listed}." if left_out else BOOTSTRAP
 
 
 def iqm(results: Results) -> Iterator[Chart]:
@@ -38,9 +38,7 @@ def iqm(results: Results) -> Iterator[Chart]:
     points, left_out = pooled_over_tasks(rows, set(rows["task"]))
     if points:
         title, label = "Interquartile mean over tasks", "Interquartile mean of normalised return"
-        note = " ".join(
-            [BOOTSTRAP, _tasks(rows), *left_out_note(left_out), results.seed_note(rows)]
-        )
+        note = " ".join([pooling_note(left_out), _tasks(rows), results.seed_note(rows)])
         runs = rows.assign(panel=rows["size"], x=rows["series"])
         yield Chart("iqm", title, "intervals", runs, pd.DataFrame(points), label, "", note)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from experiments.figures.aggregates import BOOTSTRAP, left_out_note, pooled_over_tasks
+from experiments.figures.aggregates import pooled_over_tasks, pooling_note
 from experiments.figures.chart import Chart, over_seeds
 from experiments.results.table import Results
 
@@ -45,7 +45,7 @@ def overview(results: Results) -> Iterator[Chart]:
         rank = every.drop_duplicates("x").set_index("x")["rank"]
         ordered = pd.DataFrame(points).sort_values("x", key=lambda x: x.map(rank), kind="stable")
         over = f"Interquartile means over {', '.join(sorted(tasks))}."
-        note = " ".join([over, BOOTSTRAP, *left_out_note(lacking), results.seed_note(results.rows)])
+        note = " ".join([over, pooling_note(lacking), results.seed_note(results.rows)])
         yield Chart("overview", "Methods over all tasks", "forest", every, ordered, "", "", note)
 
 

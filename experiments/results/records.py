@@ -8,10 +8,7 @@ import pandas as pd
 
 from experiments.results.curves import learning_curve, read_lines
 from experiments.results.exports import Record, read_export
-from experiments.results.settings import (
-    spell_out_size,
-    with_added_settings,
-)
+from experiments.results.settings import spell_out_size, with_added_settings
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
 from qvirl import InputError

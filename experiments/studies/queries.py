@@ -20,9 +20,7 @@ from experiments.seeds import Stream
 from experiments.simulation.rewardless import RewardlessFactory
 from experiments.simulation.rollouts import Episode
 from experiments.simulation.simulator import Simulator
-from experiments.studies.query_worth import (
-    WORTH,
-)
+from experiments.studies.query_worth import WORTH
 from experiments.studies.rounds import STRATEGIES, report_rounds
 from qvirl import InputError, Posterior, Transitions
 from qvirl.errors import require_choice, require_count
