@@ -1,5 +1,6 @@
 """Choosing AVRIL's settings by how well it predicts held-out actions. No reward is involved."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
@@ -14,6 +15,8 @@ from baselines.avril.q_models import QModel
 
 # A network fits its training steps too well, so its beta is usually too high for new ones.
 BETA_FACTORS = np.geomspace(1 / 64, 2, 29, dtype=np.float32)
+# The share of steps at each end whose size is not trusted.
+OUTLYING = 0.02
 
 
 class Trial(NamedTuple):
@@ -36,20 +39,20 @@ class Trial(NamedTuple):
         return float(self.log_likelihoods.mean())
 
     def is_worse_than(self, other: "Trial") -> bool:
-        """By more than two standard errors of the paired differences."""
+        """By more than two standard errors of the paired differences.
+
+        They are winsorised, since one far step would widen the error enough to excuse anything.
+        """
         losses = other.log_likelihoods - self.log_likelihoods
-        return bool(losses.mean() > 2 * losses.std() / np.sqrt(len(losses)))
+        ordered, ends = np.sort(losses), math.ceil(OUTLYING * len(losses))
+        if len(losses) > 4:
+            losses = losses.clip(ordered[ends], ordered[-1 - ends])
+        return not losses.mean() <= 2 * losses.std() / np.sqrt(len(losses))  # NaN is worse
 
 
 def best_decay(decays: Sequence[float], run: Callable[[float], Trial]) -> tuple[float, Trial]:
-    """The score is close to unimodal in the decay, so the search stops once it clearly falls."""
-    trials: dict[float, Trial] = {}
-    for decay in sorted(decays):
-        trials[decay] = run(decay)
-        best = max(trials, key=lambda tried: trials[tried].score)
-        if trials[decay].is_worse_than(trials[best]):
-            break
-    return best, trials[best]
+    """All are tried: the score can dip among the small ones, and peak far beyond them."""
+    return max(((decay, run(decay)) for decay in sorted(decays)), key=lambda tried: tried[1].score)
 
 
 def strongest_harmless(

@@ -13,6 +13,7 @@ hydra:
       ten: [*tasks, *offline, demos.trajectories=10, *five]
       hundred: [*tasks, *offline, &hundred demos.transitions=100, *five]
       controls: [*tasks, "method=qvirl_no_prior,bc_ensemble", *one, &three "seed=0,1,2"]
+      no_prior_ten: [*tasks, method=qvirl_no_prior, demos.trajectories=10, *three]
       no_auxiliary: [*tasks, auxiliary=none, *one, *three]
       valuewalk: [*tasks, method=valuewalk, *one, *three]
       # With 8000 auxiliary steps and 2000 first tries, practice gets as many steps as the next two.

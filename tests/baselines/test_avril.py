@@ -126,9 +126,16 @@ def test_lambda_is_the_largest_that_does_no_harm_or_else_the_best(scores, chosen
     assert strongest_harmless(list(scores), scored(0), lambda c: scored(scores[c]))[0] == chosen
 
 
-def test_the_search_for_a_decay_stops_once_it_is_past_the_best():
-    scores = {1: -1, 2: 0, 3: -1}
-    assert best_decay([4, 3, 2, 1], lambda decay: scored(scores[decay]))[0] == 2
+def test_the_best_decay_is_found_beyond_a_dip():
+    scores = {0.2: -1.4, 1: -1.9, 5: -1.6, 25: -1.3, 125: 0, 625: -3.3}
+    assert best_decay(list(scores), lambda decay: scored(scores[decay]))[0] == 125
+
+
+@pytest.mark.parametrize("outlier", [-1e4, 1e4, np.nan])
+def test_one_far_step_does_not_excuse_a_worse_trial(outlier):
+    worse = scored(-1)
+    worse.log_likelihoods[0] = outlier
+    assert worse.is_worse_than(scored(0))
 
 
 def test_only_a_spike_is_clipped():
