@@ -1,6 +1,7 @@
 """The headline tables are those of the recorded runs."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ SERIES = {
     "QVIRL, no auxiliary data": "qvirl auxiliary.transitions=0",
     "Ensemble of clones": "bc_ensemble",
     "A clone's log density": "bc",
+    "control": "bc",
+    "no prior": "qvirl_no_prior",
 }
 
 
@@ -39,15 +42,22 @@ def values():
             # The control is measured in the runs that learn a reward.
             series, metric = "qvirl", metric.replace("reward_", "clone_")
         cell = rows[(rows["size"] == SIZES[size]) & (rows["series"] == series)]
-        return [metrics[metric] for metrics in cell.loc[cell["task"] == task, "metrics"]]
+        runs = cell[cell["task"] == task].sort_values("seed")
+        assert list(runs["seed"]) in ([0, 1, 2], [0, 1, 2, 3, 4])
+        return np.array([metrics[metric] for metrics in runs["metrics"]])
 
     return of
 
 
-def table_after(heading, page):
+def assert_is_the_mean(cell, seeds):
+    expected = np.mean(seeds), stats.t.ppf(0.975, len(seeds) - 1) * stats.sem(seeds)
+    assert [float(x) for x in cell.split("±")] == pytest.approx(expected, abs=0.0051)
+
+
+def table_after(heading, page, strip=" *"):
     text = (ROOT / page).read_text("utf-8").split(heading, 1)[1]
     lines = text[text.index("| From |") :].split("\n\n")[0].splitlines()[2:]
-    return [[cell.strip(" *") for cell in line.split("|")[1:-1]] for line in lines]
+    return [[cell.strip(strip) for cell in line.split("|")[1:-1]] for line in lines]
 
 
 @pytest.mark.parametrize(
@@ -58,17 +68,43 @@ def table_after(heading, page):
         ("## Best actions", "best_action_coverage"),
         ("### Spearman", "reward_spearman_segments"),
         ("### EPIC", "reward_epic"),
+        ("### Without shaping", "reward_unshaped_distance"),
     ],
 )
 def test_each_cell_is_a_mean_with_its_interval(values, heading, metric):
     for size, name, *cells in table_after(heading, "docs/results.md"):
         for task, cell in zip(TASKS, cells, strict=True):
-            seeds = values(size, name, metric, task)
-            assert len(seeds) in ((3, 5) if cell else (0,))
-            if not cell:
-                continue
-            expected = np.mean(seeds), stats.t.ppf(0.975, len(seeds) - 1) * stats.sem(seeds)
-            assert [float(x) for x in cell.split("±")] == pytest.approx(expected, abs=0.0051)
+            assert_is_the_mean(cell, values(size, name, metric, task))
+
+
+def test_differences_are_paired_by_seed_and_bold_if_clear(values):
+    metrics = {
+        "Return": "normalized_return",
+        "Likelihood": "log_likelihood",
+        "Spearman": "reward_spearman_segments",
+        "EPIC": "reward_epic",
+        "Unshaped": "reward_unshaped_distance",
+    }
+    for size, measure, pair, *cells in table_after("## Paired", "docs/results.md", strip=" "):
+        for task, cell in zip(TASKS, cells, strict=True):
+            both = [values(size, name, metrics[measure], task) for name in pair.split(" less ")]
+            first, second = (seeds[: min(map(len, both))] for seeds in both)
+            assert_is_the_mean(cell.strip("*"), first - second)
+            assert cell.startswith("**") == (stats.ttest_rel(first, second).pvalue < 0.05)
+
+
+def test_the_worth_of_survival_is_its_bonus_for_a_whole_episode(values):
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    sentence = re.search(r"bonus for staying up is worth ([^:]*?Humanoid)", page)[1]
+    stated = {task: float(worth) for worth, task in re.findall(r"([\d.]+) on\s(\w+)", sentence)}
+    for task, bonus in {"Hopper": 1, "Walker2d": 1, "Ant": 1, "Humanoid": 5}.items():
+        random, expert = (
+            values("10 trajectories", "QVIRL", f"{who}_return", f"{task}-v5").mean()
+            for who in ("random", "demonstrator")
+        )
+        assert stated[task] == pytest.approx(
+            (1000 * bonus - random) / (expert - random), abs=0.0051
+        )
 
 
 def test_the_readme_has_interquartile_means(values):
