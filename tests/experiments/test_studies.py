@@ -67,7 +67,7 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
 def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_path):
     options = "+study=mujoco", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
     assert qvirl_command("fit", *options) == 0
-    assert len(jobs) == 19
+    assert len(jobs) == 20
     steps = [job.method.agent.steps for job in jobs if hasattr(job.method, "agent")]
     (practising,) = (job for job in jobs if job.apprentice)
     steps.append(practising.apprentice.agent.steps + practising.auxiliary.transitions + FIRST_TRIES)
