@@ -90,7 +90,7 @@ def test_after_sigkill_a_run_ends_as_if_unbroken_and_can_be_extended(
     options, killed = [*NAF, "agent.steps=6000"], tmp_path / "killed"
     command = [Path(sys.executable).with_name("qvirl"), *options, f"hydra.run.dir={killed}"]
     with subprocess.Popen(command) as process:
-        while process.poll() is None and not list(killed.glob("checkpoint/*/weights.*")):
+        while process.poll() is None and not list(killed.glob("checkpoint/*/weights.safetensors")):
             time.sleep(0.01)
         process.kill()
     assert not (killed / "result.json").exists()
