@@ -13,3 +13,4 @@ hydra:
       qvirl: [method=qvirl, method.features.activation=relu, method.model.learning_rate=0.0015]
       bc: [method=bc]
       avril: [method=avril, method.features.activation=relu]
+      avril_ddpg: [method=avril_ddpg, method.learning_rate=0.005]
