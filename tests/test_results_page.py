@@ -14,6 +14,7 @@ from experiments.results.table import Results
 ROOT = Path(__file__).parents[1]
 TASKS = [f"{name}-v5" for name in ("HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")]
 SIZES = {"100 steps": "100 steps", "1 trajectory": "1 traj.", "10 trajectories": "10 traj."}
+RETUNED = "10, retuned"
 SERIES = {
     "QVIRL": "qvirl",
     "ValueWalk": "valuewalk",
@@ -34,9 +35,13 @@ SERIES = {
 
 @pytest.fixture(scope="module")
 def values():
-    rows = Results.of(load_records([ROOT / "docs/results/mujoco.jsonl"])).rows
+    headline, retuned = (
+        Results.of(load_records([ROOT / f"docs/results/{study}.jsonl"])).rows
+        for study in ("mujoco", "retuned")
+    )
 
     def of(size, name, metric, task):
+        rows, size = (retuned, "10 trajectories") if size == RETUNED else (headline, size)
         series = SERIES[name]
         if series == "bc" and metric.startswith("reward_"):
             # The control is measured in the runs that learn a reward.

@@ -64,6 +64,19 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
 
 
 @pytest.mark.slow
+def test_the_retuned_methods_are_the_recorded_winners(qvirl_command, jobs, tmp_path):
+    trials = pd.read_csv(Path(__file__).parents[2] / "docs/results/tuning_ten.csv")
+    trials["trial"] = trials["group"].str.replace(r" env\.id=\S+", "", regex=True)
+    distances = trials.groupby(["method", "trial"])["occupancy_distance"].mean()
+    for _, trial in distances.groupby("method").idxmin():
+        assert qvirl_command("fit", "-m", *trial.split(), f"hydra.sweep.dir={tmp_path}") == 0
+    options = "+study=retuned", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
+    assert qvirl_command("fit", *options) == 0
+    winners, retuned = ({repr(job.method) for job in some} for some in (jobs[:4], jobs[4:]))
+    assert winners == retuned
+
+
+@pytest.mark.slow
 def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_path):
     options = "+study=mujoco", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
     assert qvirl_command("fit", *options) == 0
