@@ -6,3 +6,5 @@ _target_: baselines.avril.method.AVRIL
 name: avril
 form: saturating  # or squashed
 components: 1  # the peaks that Q may have in the action
+features:
+  activation: relu

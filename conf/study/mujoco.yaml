@@ -7,7 +7,7 @@ hydra:
     parts:
       one:
         - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
-        - &offline method=qvirl,bc_tuned,avril,avril_ddpg
+        - &offline method=qvirl,bc_tuned,avril_tuned,avril_ddpg_tuned
         - &one demos.trajectories=1
         - &five seed=0,1,2,3,4
       ten: [*tasks, *offline, demos.trajectories=10, *five]

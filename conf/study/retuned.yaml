@@ -12,5 +12,5 @@ hydra:
     parts:
       qvirl: [method=qvirl, method.features.activation=relu, method.model.learning_rate=0.0015]
       bc: [method=bc]
-      avril: [method=avril, method.features.activation=relu]
-      avril_ddpg: [method=avril_ddpg, method.learning_rate=0.005]
+      avril: [method=avril]
+      avril_ddpg: [method=avril_ddpg_tuned, method.learning_rate=0.005]

@@ -57,23 +57,29 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     assert qvirl_command("fit", "+study=tuning", "env=hopper", f"hydra.sweep.dir={tmp_path}") == 0
     methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
     trials = {(job.method.name, repr(job.method)) for job in jobs}
-    derived = {"valuewalk", "qvirl_no_prior", "bc_tuned", "bc_ensemble"}
-    tuned = {name for name in methods - derived if "mixture" not in name}
+    derived = {"valuewalk", "qvirl_no_prior", "bc_ensemble"}
+    tuned = {name for name in methods - derived if not name.endswith(("_mixture", "_tuned"))}
     assert Counter(name for name, _ in trials) == dict.fromkeys(tuned, 4)
     assert {job.seed for job in jobs} == {100}
 
 
 @pytest.mark.slow
-def test_the_retuned_methods_are_the_recorded_winners(qvirl_command, jobs, tmp_path):
-    trials = pd.read_csv(Path(__file__).parents[2] / "docs/results/tuning_ten.csv")
+@pytest.mark.parametrize(
+    ("tuning", "study"),
+    [("tuning", ["+study=mujoco", "hydra.sweeper.only=one"]), ("tuning_ten", ["+study=retuned"])],
+)
+def test_the_compared_methods_are_the_recorded_winners(
+    qvirl_command, jobs, tmp_path, tuning, study
+):
+    trials = pd.read_csv(Path(__file__).parents[2] / f"docs/results/{tuning}.csv")
     trials["trial"] = trials["group"].str.replace(r" env\.id=\S+", "", regex=True)
     distances = trials.groupby(["method", "trial"])["occupancy_distance"].mean()
-    for _, trial in distances.groupby("method").idxmin():
-        assert qvirl_command("fit", "-m", *trial.split(), f"hydra.sweep.dir={tmp_path}") == 0
-    options = "+study=retuned", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
-    assert qvirl_command("fit", *options) == 0
-    winners, retuned = ({repr(job.method) for job in some} for some in (jobs[:4], jobs[4:]))
-    assert winners == retuned
+    options = "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
+    for method in "qvirl", "bc", "avril", "avril_ddpg":
+        assert qvirl_command("fit", "-m", *distances[method].idxmin().split(), *options) == 0
+    assert qvirl_command("fit", *study, *options) == 0
+    winners, compared = ({repr(job.method) for job in some} for some in (jobs[:4], jobs[4:]))
+    assert winners == compared
 
 
 @pytest.mark.slow
@@ -101,6 +107,13 @@ def summarise(qvirl_command, folder, *options):
     assert qvirl_command("fit", "-m", *options, *common) == 0
     assert qvirl_command("summary", folder, "--csv", folder / "all.csv") == 0
     return pd.read_csv(folder / "all.csv").set_index("method")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["avril", "avril_ddpg"])
+def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path, method):
+    table = summarise(qvirl_command, tmp_path, f"method={method}", "env=pendulum")
+    assert table.loc[method, "normalized_return"] >= 0.8
 
 
 @pytest.mark.slow
