@@ -10,18 +10,18 @@ from jaxtyping import Int
 
 from baselines.contract import Actions, Observations, Task
 from qvirl import Cloning, Features, Transitions
-from qvirl.bounds import Bounds
 from qvirl.cloning.classifier import Classifier, fit_classifier
 from qvirl.cloning.clone import Clone, fit_clone
 from qvirl.cloning.regression import predict
 from qvirl.cloning.validation import CrossValidation
-from qvirl.discrete_actions import Choices
-from qvirl.examples import Examples
-from qvirl.forms import Form
+from qvirl.data.bounds import Bounds
+from qvirl.data.discrete_actions import Choices
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.data.units import Units, encode_actions
 from qvirl.posterior.distributions import ActionDistribution
-from qvirl.progress import Progress
 from qvirl.storage import storable
-from qvirl.units import Units, encode_actions
+from qvirl.support.progress import Progress
 
 
 @storable("cloned_policy")

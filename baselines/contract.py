@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Float
 
 from qvirl import Transitions
-from qvirl.bounds import Bounds
+from qvirl.data.bounds import Bounds
 from qvirl.posterior.distributions import Prediction
-from qvirl.progress import Progress, silent
+from qvirl.support.progress import Progress, silent
 
 Observations = Float[np.ndarray, "n obs"]
 Actions = Float[np.ndarray, "n act"]

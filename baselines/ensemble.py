@@ -9,16 +9,16 @@ from jaxtyping import Float
 
 from baselines.contract import Actions, Observations, Task
 from qvirl import Cloning, Features, InputError
+from qvirl.cloning.features import Regressor
 from qvirl.cloning.regression import mean_error, predict
 from qvirl.cloning.residuals import mean_where
 from qvirl.cloning.validation import CrossValidation
-from qvirl.errors import require_count
-from qvirl.examples import Examples
-from qvirl.features import Regressor
-from qvirl.forms import Form
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.data.units import Units, encode_actions
 from qvirl.posterior.distributions import ActionDistribution, ActionPrediction
 from qvirl.storage import storable
-from qvirl.units import Units, encode_actions
+from qvirl.support.errors import require_count
 
 # The members' spread may account for at most this share of the held-out error.
 LARGEST_SPREAD_SHARE = 0.95

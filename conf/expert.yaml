@@ -6,7 +6,7 @@ defaults:
   - _self_
   - override hydra/sweeper: study
 
-_target_: experiments.commands.expert.ExpertJob
+_target_: experiments.jobs.expert.ExpertJob
 
 evaluation_episodes: 20
 reward: null  # a run of `qvirl fit`, whose learned reward takes the place of the task's

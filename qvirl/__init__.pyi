@@ -1,19 +1,19 @@
 from . import tabular
+from .cloning.features import Features
 from .cloning.regression import Cloning
-from .engines.elbo import Elbo
-from .errors import DivergenceError, InputError, MixingError, QvirlError
-from .features import Features
-from .files.loading import load_transitions
-from .files.npz import save_transitions
+from .data.readers.loading import load_transitions
+from .data.readers.npz import save_transitions
+from .data.transitions import Transitions
 from .fit import fit_qvirl, fit_valuewalk
-from .model.build import ModelSettings
+from .inference.elbo import Elbo
+from .inference.mixing import Mixing, Nuts
 from .posterior.discrete import DiscretePosterior
 from .posterior.loading import load
 from .posterior.mixture import MixturePosterior
 from .posterior.posterior import Posterior
-from .priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
-from .sampling.mixing import Mixing, Nuts
-from .transitions import Transitions
+from .q.build import ModelSettings
+from .reward.priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
+from .support.errors import DivergenceError, InputError, MixingError, QvirlError
 
 __all__ = [
     "Cloning",

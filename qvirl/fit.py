@@ -5,21 +5,21 @@ from pathlib import Path
 import jax
 from jaxtyping import PRNGKeyArray
 
-from qvirl.bounds import Bounds
-from qvirl.compilation import with_one_blas_thread
-from qvirl.engines.elbo import Elbo, fit_gaussian
-from qvirl.engines.valuewalk import sample_weights
-from qvirl.errors import require_count, require_positive
-from qvirl.features import Features, as_features
-from qvirl.forms import Form
-from qvirl.model.build import Model, ModelSettings, build_model
-from qvirl.model.problem import pose_problem
+from qvirl.cloning.features import Features, as_features
+from qvirl.data.bounds import Bounds
+from qvirl.data.forms import Form
+from qvirl.data.transitions import Transitions
+from qvirl.inference.elbo import Elbo, fit_gaussian
+from qvirl.inference.mixing import Nuts
+from qvirl.inference.valuewalk import sample_weights
 from qvirl.posterior.assemble import AnyPosterior, assemble_posterior
-from qvirl.priors import GPPrior
-from qvirl.progress import Progress, ProgressBar
-from qvirl.randomness import numpy_generator
-from qvirl.sampling.mixing import Nuts
-from qvirl.transitions import Transitions
+from qvirl.q.build import Model, ModelSettings, build_model
+from qvirl.q.problem import pose_problem
+from qvirl.reward.priors import GPPrior
+from qvirl.support.compilation import with_one_blas_thread
+from qvirl.support.errors import require_count, require_positive
+from qvirl.support.progress import Progress, ProgressBar
+from qvirl.support.randomness import numpy_generator
 
 DEFAULT_GAMMA = 0.95
 

@@ -11,8 +11,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from qvirl.atomic import write_whole
-from qvirl.errors import InputError
+from qvirl.support.atomic import write_whole
+from qvirl.support.errors import InputError
 
 # Later versions only added parts, and fields with defaults, so none needs a migration.
 FORMAT_VERSION = 4

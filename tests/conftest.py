@@ -7,7 +7,7 @@ import hypothesis
 import numpy as np
 import pytest
 
-from experiments.environment import cache_settings, configure_jax
+from experiments.cli.environment import cache_settings, configure_jax
 
 # The workers and every subprocess share compiled code, in a folder that ends with the tests.
 if "PYTEST_XDIST_WORKER" not in os.environ:
@@ -16,7 +16,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 configure_jax()
 
 import qvirl  # noqa: E402
-from qvirl.compilation import make_room_to_compile  # noqa: E402
+from qvirl.support.compilation import make_room_to_compile  # noqa: E402
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=25, database=None

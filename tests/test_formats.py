@@ -9,9 +9,9 @@ import pytest
 import qvirl
 from baselines.agents.contract import Training
 from baselines.agents.snapshots import Snapshots
-from experiments.figures.catalogue import all_charts
-from experiments.results.records import load_records
-from experiments.results.table import Results
+from experiments.reports.figures.catalogue import all_charts
+from experiments.reports.results.records import load_records
+from experiments.reports.results.table import Results
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.results.records import load_records
-from experiments.results.table import Results
+from experiments.reports.results.records import load_records
+from experiments.reports.results.table import Results
 
 ROOT = Path(__file__).parents[1]
 TASKS = [f"{name}-v5" for name in ("HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")]

@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.special import log_softmax
 
-from qvirl.discrete_actions import Choices
-from qvirl.networks import MLP
-from qvirl.scaling import Scaling
+from qvirl.data.discrete_actions import Choices
+from qvirl.data.scaling import Scaling
 from qvirl.storage import storable
+from qvirl.support.networks import MLP
 
 
 @storable("tanh_actor")

@@ -10,7 +10,7 @@ from baselines.agents.actor import Actor
 from baselines.agents.experience import Reward
 from baselines.agents.replay import ReplayBuffer
 from baselines.agents.snapshots import Snapshots
-from qvirl.progress import Progress, silent
+from qvirl.support.progress import Progress, silent
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Float
 
 from baselines.agents.actor import GreedyActor, TanhActor
-from qvirl.errors import InputError
-from qvirl.networks import MLP
-from qvirl.scaling import Scaling
+from qvirl.data.scaling import Scaling
+from qvirl.support.errors import InputError
+from qvirl.support.networks import MLP
 
 Action = Float[np.ndarray, " act"]
 

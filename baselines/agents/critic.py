@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from qvirl.networks import ACTIVATIONS, MLP
 from qvirl.storage import storable
+from qvirl.support.networks import ACTIVATIONS, MLP
 
 
 @storable("critic")

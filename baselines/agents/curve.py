@@ -3,7 +3,7 @@
 import time
 
 from baselines.agents.snapshots import Position
-from qvirl.progress import Progress
+from qvirl.support.progress import Progress
 
 
 class Curve:

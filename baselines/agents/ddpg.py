@@ -12,8 +12,8 @@ from baselines.agents.controls import BoxControls
 from baselines.agents.critic import Critic, Critics, action_values, init_critics
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch, td_target
-from qvirl.errors import require_count, require_discount, require_positive
-from qvirl.networks import MLP
+from qvirl.support.errors import require_count, require_discount, require_positive
+from qvirl.support.networks import MLP
 
 # TD3's published settings. Noise is in half-widths of the action bounds.
 TARGET_NOISE = 0.2

@@ -11,8 +11,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 from baselines.agents.controls import DiscreteControls
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch, td_target
-from qvirl.errors import require_count, require_discount, require_positive
-from qvirl.networks import MLP
+from qvirl.support.errors import require_count, require_discount, require_positive
+from qvirl.support.networks import MLP
 
 # Exploration falls from always to its floor over this share of the training.
 EXPLORING_SHARE = 0.2

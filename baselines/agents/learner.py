@@ -9,8 +9,8 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.controls import Controls
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
-from qvirl.optimise import ADAM
+from qvirl.support.networks import MLP
+from qvirl.support.optimise import ADAM
 
 Metrics = dict[str, Scalar]
 

@@ -12,10 +12,10 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from baselines.agents.controls import BoxControls
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch, td_target
-from qvirl.errors import require_count, require_discount, require_positive
-from qvirl.model.family import action_values
-from qvirl.model.quadratic import FullQ
-from qvirl.networks import MLP
+from qvirl.q.family import action_values
+from qvirl.q.quadratic import FullQ
+from qvirl.support.errors import require_count, require_discount, require_positive
+from qvirl.support.networks import MLP
 
 # The logs of P's diagonal stay within this of zero, so that neither P nor its inverse overflows.
 LOG_CURVATURE_LIMIT = 10.0

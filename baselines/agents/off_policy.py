@@ -24,7 +24,7 @@ from baselines.agents.learner import Learner, Metrics
 from baselines.agents.replay import Batch, ReplayBuffer
 from baselines.agents.snapshots import Position
 from baselines.agents.standardised import Standardised
-from qvirl.errors import InputError, require_count, require_finite, require_share
+from qvirl.support.errors import InputError, require_count, require_finite, require_share
 
 log = logging.getLogger(__name__)
 

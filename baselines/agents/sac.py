@@ -14,9 +14,9 @@ from baselines.agents.controls import BoxControls
 from baselines.agents.critic import Critics, action_values, init_critics
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch, td_target
-from qvirl.arrays import largest
-from qvirl.errors import InputError, require_count, require_discount, require_positive
-from qvirl.networks import MLP
+from qvirl.support.arrays import largest
+from qvirl.support.errors import InputError, require_count, require_discount, require_positive
+from qvirl.support.networks import MLP
 
 LOG_STD_RANGE = (-10.0, 2.0)
 

@@ -17,9 +17,9 @@ from safetensors import SafetensorError, safe_open
 
 from baselines.agents.experience import Steps
 from baselines.agents.replay import ReplayBuffer
-from qvirl.atomic import write_whole
-from qvirl.errors import InputError
-from qvirl.networks import MLP
+from qvirl.support.atomic import write_whole
+from qvirl.support.errors import InputError
+from qvirl.support.networks import MLP
 
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"

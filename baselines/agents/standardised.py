@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.learner import Metrics, Wrapper
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 # The moments are those of about this many of the latest batches.
 MEMORY = 2000

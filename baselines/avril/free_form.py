@@ -19,11 +19,11 @@ from baselines.agents.critic import Critic
 from baselines.agents.ddpg import actor_loss
 from baselines.avril.q_models import FIRST_VARIANCE, Actions, QModel, States, Values
 from baselines.avril.sampled_actions import SampledActions, Samples
-from qvirl.features import Features
-from qvirl.model.quadratic import log_normal_cdf
-from qvirl.networks import MLP
+from qvirl.cloning.features import Features
+from qvirl.data.units import Units
+from qvirl.q.quadratic import log_normal_cdf
 from qvirl.storage import storable
-from qvirl.units import Units
+from qvirl.support.networks import MLP
 
 # Beta Q is the critic's output times this for each action dimension, so that it can be sharp.
 SHARPNESS = 10.0

@@ -19,14 +19,19 @@ from baselines.avril.selection import Trial, best_decay, strongest_harmless, typ
 from baselines.avril.spikes import CLIP_SPIKES
 from baselines.contract import Task
 from qvirl import Features, InputError
-from qvirl.bounds import as_box
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, assign_folds
-from qvirl.errors import require_components, require_count, require_discount, require_positive
-from qvirl.forms import Form
-from qvirl.networks import MLP
-from qvirl.optimise import ADAM, minimise
-from qvirl.randomness import numpy_generator
-from qvirl.units import encode_actions
+from qvirl.data.bounds import as_box
+from qvirl.data.forms import Form
+from qvirl.data.units import encode_actions
+from qvirl.support.errors import (
+    require_components,
+    require_count,
+    require_discount,
+    require_positive,
+)
+from qvirl.support.networks import MLP
+from qvirl.support.optimise import ADAM, minimise
+from qvirl.support.randomness import numpy_generator
 
 FOLDS = 5
 MOST_HELD_OUT = 4000

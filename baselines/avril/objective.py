@@ -11,9 +11,9 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray, Scalar
 
 from baselines.avril.q_models import Actions, QModel, States, Values
 from qvirl import Transitions
-from qvirl.model.family import implied_reward
-from qvirl.networks import MLP
+from qvirl.q.family import implied_reward
 from qvirl.storage import storable
+from qvirl.support.networks import MLP
 
 # With lambda at 1 or more, nothing else stops the sd from collapsing.
 SMALLEST_SD = 0.01

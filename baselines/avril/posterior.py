@@ -11,11 +11,11 @@ from jaxtyping import ArrayLike, Float
 from baselines.avril.objective import RewardEncoder
 from baselines.avril.q_models import DiscreteModel, QModel
 from baselines.contract import Actions, Observations
-from qvirl.arrays import to_device
-from qvirl.discrete_actions import one_hot
+from qvirl.data.discrete_actions import one_hot
+from qvirl.data.units import Units
 from qvirl.posterior.distributions import Prediction
 from qvirl.storage import storable
-from qvirl.units import Units
+from qvirl.support.arrays import to_device
 
 
 @storable("avril_posterior")

@@ -13,19 +13,19 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from scipy.special import log_softmax
 
-from qvirl.arrays import largest
+from qvirl.cloning.features import Features
 from qvirl.cloning.mixture import spread_out
-from qvirl.discrete_actions import Choices
-from qvirl.features import Features
-from qvirl.forms import Form
-from qvirl.model.family import action_values, log_likelihoods
-from qvirl.model.mixture import output_count
-from qvirl.model.q_network import MixtureQNetwork, QNetwork
-from qvirl.networks import MLP
+from qvirl.data.discrete_actions import Choices
+from qvirl.data.forms import Form
+from qvirl.data.units import Units
 from qvirl.posterior.action_mixture import ActionMixture
 from qvirl.posterior.distributions import ActionDistribution
+from qvirl.q.family import action_values, log_likelihoods
+from qvirl.q.mixture import output_count
+from qvirl.q.q_network import MixtureQNetwork, QNetwork
 from qvirl.storage import storable
-from qvirl.units import Units
+from qvirl.support.arrays import largest
+from qvirl.support.networks import MLP
 
 States = Float[Array, "n obs"]
 Actions = Float[Array, "n act"]

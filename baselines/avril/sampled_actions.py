@@ -13,9 +13,9 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Scalar
 from scipy import special
 
 from baselines.avril.q_models import Actions, States, Values
-from qvirl.arrays import require_same_length, to_device
-from qvirl.errors import require_level
-from qvirl.units import Units
+from qvirl.data.units import Units
+from qvirl.support.arrays import require_same_length, to_device
+from qvirl.support.errors import require_level
 
 Samples = Float[Array, "samples n act"]
 BySample = Float[Array, "samples n"]

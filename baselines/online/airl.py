@@ -23,12 +23,12 @@ from baselines.online.discriminator import (
     gradient_penalty,
 )
 from baselines.online.imitation import draw, expert_batch, require_single_steps, train
-from qvirl.arrays import to_device
-from qvirl.errors import require_count, require_non_negative, require_positive
-from qvirl.networks import MLP
+from qvirl.data.units import Units
 from qvirl.posterior.distributions import Prediction
 from qvirl.storage import storable
-from qvirl.units import Units
+from qvirl.support.arrays import to_device
+from qvirl.support.errors import require_count, require_non_negative, require_positive
+from qvirl.support.networks import MLP
 
 _rewards = eqx.filter_jit(Discriminator.rewards)
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
 from qvirl.storage import storable
+from qvirl.support.networks import MLP
 
 
 @storable("discriminator")

@@ -13,9 +13,9 @@ from baselines.agents.off_policy import OffPolicyAgent
 from baselines.agents.replay import Batch
 from baselines.contract import Task
 from qvirl import InputError
-from qvirl.arrays import to_device
-from qvirl.bounds import as_box
-from qvirl.units import Units
+from qvirl.data.bounds import as_box
+from qvirl.data.units import Units
+from qvirl.support.arrays import to_device
 
 
 def expert_batch(task: Task, name: str) -> tuple[Batch, Units]:

@@ -13,8 +13,8 @@ from baselines.agents.off_policy import OffPolicyAgent
 from baselines.agents.replay import Batch
 from baselines.contract import Task
 from baselines.online.imitation import draw, expert_batch, require_single_steps, train
-from qvirl.errors import require_count
-from qvirl.networks import MLP
+from qvirl.support.errors import require_count
+from qvirl.support.networks import MLP
 
 
 def balanced(own: Batch, demos: Batch, key: PRNGKeyArray) -> Batch:

@@ -16,8 +16,8 @@ from baselines.contract import Task
 from baselines.practice.learner import Pairs, PractisedActor, Practising, view
 from baselines.practice.rewards import MOST_DEMONSTRATIONS, PracticeReward, RewardSettings
 from qvirl import InputError, MixturePosterior, Posterior, Transitions
-from qvirl.arrays import to_device
-from qvirl.errors import require_count, require_non_negative
+from qvirl.support.arrays import to_device
+from qvirl.support.errors import require_count, require_non_negative
 
 FIRST_TRIES, FIRST_NOISE = 2000, 0.2
 

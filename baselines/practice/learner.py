@@ -13,10 +13,10 @@ from baselines.agents.critic import Critic
 from baselines.agents.ddpg import DDPG, DDPGState
 from baselines.agents.learner import Metrics, Trained
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
-from qvirl.optimise import minimise
-from qvirl.scaling import Scaling, Values
+from qvirl.data.scaling import Scaling, Values
 from qvirl.storage import storable
+from qvirl.support.networks import MLP
+from qvirl.support.optimise import minimise
 
 Pairs = tuple[Float[Array, "n obs"], Float[Array, "n act"]]
 

@@ -11,8 +11,13 @@ from baselines.agents.replay import ReplayBuffer
 from baselines.practice.contrast import Contrast, States, Values
 from baselines.practice.learner import view
 from qvirl import RBFKernel, Transitions
-from qvirl.errors import require_choice, require_count, require_non_negative, require_positive
 from qvirl.posterior.base import BasePosterior
+from qvirl.support.errors import (
+    require_choice,
+    require_count,
+    require_non_negative,
+    require_positive,
+)
 
 SCORES = "pessimistic", "mean", "sd", "distance"
 MOST_DEMONSTRATIONS, OWN_STEPS = 300, 2000

@@ -9,11 +9,11 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from baselines.published.heads import DiscreteHead, Head, QuadraticHead, Term, cross_correlation
-from qvirl.forms import Form
-from qvirl.model.quadratic import FullQ, SaturatingQ
-from qvirl.networks import MLP
+from qvirl.data.forms import Form
+from qvirl.data.transitions import Transitions
+from qvirl.q.quadratic import FullQ, SaturatingQ
 from qvirl.storage import storable
-from qvirl.transitions import Transitions
+from qvirl.support.networks import MLP
 
 # Of the expert's actions at the start, in model units.
 FIRST_VARIANCE = 0.1

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
-from qvirl.gaussian_q import MAXIMA, log_choice_probabilities
-from qvirl.model.family import Action
-from qvirl.model.quadratic import QuadraticQ
+from qvirl.q.family import Action
+from qvirl.q.gaussian import MAXIMA, log_choice_probabilities
+from qvirl.q.quadratic import QuadraticQ
 
 Embeddings = Float[Array, "latents embedding"]
 

@@ -12,21 +12,21 @@ from baselines.published.encoder import Encoder, Steps
 from baselines.published.objective import Objective, Parameters, loss
 from baselines.published.posterior import KernelDiscretePosterior, KernelQuadraticPosterior
 from qvirl import GPPrior, InputError, RBFKernel, Transitions
-from qvirl.arrays import to_device
-from qvirl.bounds import Bounds
-from qvirl.errors import (
+from qvirl.data.bounds import Bounds
+from qvirl.data.forms import Form
+from qvirl.data.units import encode_actions
+from qvirl.q.gaussian import MAXIMA
+from qvirl.support.arrays import to_device
+from qvirl.support.errors import (
     require_choice,
     require_count,
     require_discount,
     require_non_negative,
     require_positive,
 )
-from qvirl.forms import Form
-from qvirl.gaussian_q import MAXIMA
-from qvirl.optimise import minimise
-from qvirl.progress import Progress
-from qvirl.randomness import numpy_generator
-from qvirl.units import encode_actions
+from qvirl.support.optimise import minimise
+from qvirl.support.progress import Progress
+from qvirl.support.randomness import numpy_generator
 
 KernelPosterior = KernelDiscretePosterior | KernelQuadraticPosterior
 

@@ -14,13 +14,13 @@ from baselines.contract import Actions, Observations
 from baselines.published.encoder import Encoder, Steps, joint_covariance
 from baselines.published.heads import DiscreteHead, QuadraticHead, Term, correlation
 from qvirl import Transitions
-from qvirl.discrete_actions import Choices, with_one_hot_actions
-from qvirl.forms import Form
-from qvirl.gaussian_q import log_choice_probabilities
+from qvirl.data.discrete_actions import Choices, with_one_hot_actions
+from qvirl.data.forms import Form
+from qvirl.data.units import Units
 from qvirl.posterior.distributions import ActionDistribution, ActionPrediction, Prediction
-from qvirl.randomness import correlated_noise
+from qvirl.q.gaussian import log_choice_probabilities
 from qvirl.storage import storable
-from qvirl.units import Units
+from qvirl.support.randomness import correlated_noise
 
 # An expert this rational takes the best action, so its choices are the best action's posterior.
 FLAWLESS_BETA = 1e4

@@ -1,4 +1,4 @@
-_target_: experiments.data.demonstrations.DemonstrationSource
+_target_: experiments.tasks.data.demonstrations.DemonstrationSource
 path: null          # a file, or a Minari folder or id; without one, an expert is rolled out
 expert: null        # a run folder of `qvirl expert`; by default, the shipped expert
 expert_version: 1   # of the shipped expert

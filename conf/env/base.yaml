@@ -1,4 +1,4 @@
-_target_: experiments.simulation.simulator.Simulator
+_target_: experiments.tasks.simulation.simulator.Simulator
 id: ???
 kwargs: {}  # for gymnasium.make, as in +env.kwargs.ctrl_cost_weight=0.2
 mass: 1.0  # these multiply those of every part of a MuJoCo model

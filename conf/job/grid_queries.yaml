@@ -1,6 +1,6 @@
 # @package _global_
 # Strategies for asking the expert, in the random gridworld that the seed picks.
-_target_: experiments.studies.grid_queries.GridQueryJob
+_target_: experiments.jobs.studies.grid_queries.GridQueryJob
 name: queries
 
 env:

@@ -4,7 +4,7 @@ defaults:
   - /tabular@methods: published
   - _self_
 
-_target_: experiments.studies.gridworlds.GridworldJob
+_target_: experiments.jobs.studies.gridworlds.GridworldJob
 name: tabular
 
 env:

@@ -10,7 +10,7 @@ defaults:
   # Last, so that a task can change the settings above.
   - /env: halfcheetah
 
-_target_: experiments.commands.fit.FitJob
+_target_: experiments.jobs.fit.FitJob
 
 control:
   cloning:

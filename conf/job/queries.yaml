@@ -7,7 +7,7 @@ defaults:
   - _self_
   - /env: halfcheetah
 
-_target_: experiments.studies.queries.QueryJob
+_target_: experiments.jobs.studies.queries.QueryJob
 name: queries
 
 demos:

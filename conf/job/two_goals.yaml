@@ -8,7 +8,7 @@ defaults:
   - /method@methods.avril_ddpg: avril_ddpg
   - _self_
 
-_target_: experiments.studies.two_goals.TwoGoalJob
+_target_: experiments.jobs.studies.two_goals.TwoGoalJob
 name: posteriors
 
 env:

@@ -1,10 +1,10 @@
 # @package _global_
 # One world with a known answer, and every engine on one model of it. The seed picks the world.
-_target_: experiments.studies.calibration.WorldJob
+_target_: experiments.jobs.studies.calibration.WorldJob
 name: engines
 
 env:
-  _target_: experiments.worlds.kinds.WorldKind
+  _target_: experiments.tasks.worlds.kinds.WorldKind
   id: gp  # or lq, or choice
   episodes: 40
 

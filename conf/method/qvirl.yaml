@@ -2,7 +2,7 @@ defaults:
   - /parts/model@_here_
   - _self_
 
-_target_: experiments.qvirl_method.QVIRL
+_target_: experiments.jobs.engines.QVIRL
 name: qvirl
 elbo:
   _target_: qvirl.Elbo

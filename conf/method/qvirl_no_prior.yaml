@@ -1,3 +1,3 @@
 defaults: [qvirl, _self_]
-_target_: experiments.qvirl_method.NoRewardPrior
+_target_: experiments.jobs.engines.NoRewardPrior
 name: qvirl_no_prior

@@ -2,7 +2,7 @@ defaults:
   - /parts/model@_here_
   - _self_
 
-_target_: experiments.qvirl_method.ValueWalk
+_target_: experiments.jobs.engines.ValueWalk
 name: valuewalk
 nuts:
   _target_: qvirl.Nuts

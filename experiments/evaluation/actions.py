@@ -5,7 +5,7 @@ import pandas as pd
 from jaxtyping import Bool
 
 from baselines.contract import Actions
-from qvirl.bounds import Bounds
+from qvirl.data.bounds import Bounds
 
 
 def unsaturated(actions: Actions, bounds: Bounds) -> Bool[np.ndarray, "n act"]:

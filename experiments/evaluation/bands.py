@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from baselines.contract import Policy, required_reward
 from experiments.evaluation.statistics import coverage
-from experiments.simulation.rollouts import episode_returns, true_rewards
+from experiments.tasks.simulation.rollouts import episode_returns, true_rewards
 from qvirl import Transitions
 from qvirl.posterior.distributions import Prediction
 

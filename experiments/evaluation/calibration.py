@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 from scipy import stats
 
 from experiments.evaluation.statistics import coverage
-from qvirl.discrete_actions import Choices
+from qvirl.data.discrete_actions import Choices
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Int
 
 from experiments.evaluation.statistics import Metrics
-from qvirl.discrete_actions import Choices
+from qvirl.data.discrete_actions import Choices
 
 
 def best_choice_metrics(best: Choices, truth: Int[np.ndarray, " n"]) -> Metrics:

@@ -5,7 +5,7 @@ import numpy as np
 from baselines.contract import InfersBestAction, Policy, learned_reward
 from experiments.evaluation.statistics import Metrics
 from qvirl import Transitions
-from qvirl.discrete_actions import Choices
+from qvirl.data.discrete_actions import Choices
 from qvirl.posterior.distributions import Prediction
 
 

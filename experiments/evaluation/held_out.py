@@ -10,7 +10,7 @@ from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import coverage
 from qvirl import Transitions
-from qvirl.bounds import Bounds
+from qvirl.data.bounds import Bounds
 
 
 def on_held_out(

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from scipy.spatial.distance import cdist, pdist
 
 from qvirl import Transitions
-from qvirl.scaling import Scaling
+from qvirl.data.scaling import Scaling
 
 MOST_STATES = 1500
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from baselines.behaviour_cloning import AnyClone, ClonedPolicy
 from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
-from experiments.data.demonstrations import Demonstrations
 from experiments.evaluation.actions import uncertainty_table
 from experiments.evaluation.bands import align, aligned_coverage, band_table, good_and_bad
 from experiments.evaluation.held_out import on_held_out
@@ -18,13 +17,14 @@ from experiments.evaluation.rewards import epic_metrics, reward_metrics
 from experiments.evaluation.statistics import rank_agreement
 from experiments.fork.evaluation import fork_metrics, fork_tables
 from experiments.fork.expert import ForkExpert
-from experiments.seeds import Stream
-from experiments.simulation.no_simulator import Environment
-from experiments.simulation.probing import probe
-from experiments.simulation.rollouts import Act, roll_out, true_rewards
-from experiments.simulation.simulator import Simulator
+from experiments.runs.seeds import Stream
+from experiments.tasks.data.demonstrations import Demonstrations
+from experiments.tasks.simulation.no_simulator import Environment
+from experiments.tasks.simulation.probing import probe
+from experiments.tasks.simulation.rollouts import Act, roll_out, true_rewards
+from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
-from qvirl.errors import require_count
+from qvirl.support.errors import require_count
 
 MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
 PROBED_LENGTH = 100

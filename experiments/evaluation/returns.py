@@ -6,9 +6,9 @@ import numpy as np
 
 from baselines.contract import Policy
 from experiments.evaluation.statistics import Metrics
-from experiments.seeds import Stream
-from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.runs.seeds import Stream
+from experiments.tasks.simulation.rollouts import episode_returns, random_actions, roll_out
+from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
 
 

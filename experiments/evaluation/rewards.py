@@ -9,8 +9,8 @@ from baselines.behaviour_cloning import AnyClone
 from baselines.contract import Policy, learned_reward, required_reward
 from experiments.evaluation.shaping import epic_distance, unshaped_distance
 from experiments.evaluation.statistics import Metrics, rank_agreement
-from experiments.simulation.probing import Probes
-from experiments.simulation.rollouts import episode_returns, true_rewards
+from experiments.tasks.simulation.probing import Probes
+from experiments.tasks.simulation.rollouts import episode_returns, true_rewards
 from qvirl import Transitions
 
 Steps = Float[np.ndarray, " steps"]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Float
 
-from experiments.simulation.probing import Probes
+from experiments.tasks.simulation.probing import Probes
 from qvirl import Transitions
-from qvirl.scaling import Scaling
+from qvirl.data.scaling import Scaling
 
 Values = Float[np.ndarray, " n"]
 Reward = Callable[[Transitions], Values]

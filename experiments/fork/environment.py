@@ -10,7 +10,7 @@ from gymnasium.envs.mujoco import MujocoEnv
 from jaxtyping import Float
 
 from experiments.fork import rules
-from qvirl.errors import require_share
+from qvirl.support.errors import require_share
 
 SUBSTEPS = 25
 

@@ -11,7 +11,7 @@ from baselines.contract import InfersReward, Policy, PredictsExpert
 from experiments.evaluation.statistics import Metrics
 from experiments.fork import rules
 from experiments.fork.expert import ACTION_LEVELS, ACTIONS, ForkExpert
-from experiments.grids import grid_of
+from experiments.tasks.worlds.grids import grid_of
 from qvirl import Transitions
 
 Probabilities = Float[np.ndarray, " cells"]

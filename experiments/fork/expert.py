@@ -9,8 +9,8 @@ from scipy import ndimage, special
 
 from experiments.fork import rules
 from experiments.fork.rules import Points
-from experiments.grids import grid_of
-from qvirl.discrete_actions import Choices
+from experiments.tasks.worlds.grids import grid_of
+from qvirl.data.discrete_actions import Choices
 from qvirl.storage import storable
 
 # A step at full speed crosses this many cells, so every action of the grid lands on a grid point.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from omegaconf import DictConfig, OmegaConf
 
 from qvirl import InputError
-from qvirl.atomic import write_whole
+from qvirl.support.atomic import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,7 +13,7 @@ from omegaconf import DictConfig
 
 from experiments.evaluation.report import Report, format_metrics
 from experiments.evaluation.statistics import Metrics
-from experiments.figures.run_figures import draw_figures
+from experiments.reports.figures.run_figures import draw_figures
 from experiments.runs.building import build
 from experiments.runs.cache import SharedCache
 from experiments.runs.folder import RunFolder, write_record
@@ -22,9 +22,9 @@ from experiments.runs.order import Order
 from experiments.runs.provenance import provenance
 from experiments.runs.tracking import Mirror
 from qvirl import InputError, QvirlError
-from qvirl.compilation import make_room_to_compile
-from qvirl.errors import require_finite
-from qvirl.progress import ProgressBar
+from qvirl.support.compilation import make_room_to_compile
+from qvirl.support.errors import require_finite
+from qvirl.support.progress import ProgressBar
 
 log = logging.getLogger(__name__)
 

@@ -15,5 +15,5 @@ def load_models(*folders: Path) -> list[Any]:
     for package in qvirl, baselines:
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
-    importlib.import_module("experiments.data.demonstrations")
+    importlib.import_module("experiments.tasks.data.demonstrations")
     return [load_model(folder) for folder in folders]

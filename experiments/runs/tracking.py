@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import wandb
 
-from qvirl.errors import require_choice
+from qvirl.support.errors import require_choice
 
 log = logging.getLogger(__name__)
 

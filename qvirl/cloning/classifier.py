@@ -7,16 +7,16 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 from scipy.special import log_softmax
 
-from qvirl.arrays import map_blocks
+from qvirl.cloning.features import Features, Regressor
 from qvirl.cloning.regression import Cloning, predict
 from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import CrossValidation, Locations
-from qvirl.examples import Examples
-from qvirl.features import Features, Regressor
-from qvirl.forms import Form
-from qvirl.model.discrete import contrasts
-from qvirl.progress import Progress
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.q.discrete import contrasts
 from qvirl.storage import storable
+from qvirl.support.arrays import map_blocks
+from qvirl.support.progress import Progress
 
 
 @storable("classifier")

@@ -7,16 +7,16 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 from scipy import stats
 
+from qvirl.cloning.features import Features, Regressor
 from qvirl.cloning.novelty import choose_anchors, novelty
 from qvirl.cloning.peaks import two_peak_evidence
 from qvirl.cloning.regression import Cloning, mean_error, predict
 from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
 from qvirl.cloning.validation import CrossValidation, Locations
-from qvirl.examples import Examples
-from qvirl.features import Features, Regressor
-from qvirl.forms import Form
-from qvirl.progress import Progress
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
 from qvirl.storage import storable
+from qvirl.support.progress import Progress
 
 PEERS = 5
 TOLERATED_ERROR_RATIO = 1.05

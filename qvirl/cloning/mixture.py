@@ -10,20 +10,20 @@ import numpy as np
 from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
-from qvirl.arrays import to_device
+from qvirl.cloning.features import Regressor
 from qvirl.cloning.regression import predict
 from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
-from qvirl.compilation import compiled
-from qvirl.examples import Examples
-from qvirl.features import Regressor
-from qvirl.forms import Form
-from qvirl.model.mixture import output_count, split_outputs
-from qvirl.model.quadratic import log_normal_cdf
-from qvirl.optimise import minimise
-from qvirl.progress import Progress
-from qvirl.randomness import numpy_generator
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.q.mixture import output_count, split_outputs
+from qvirl.q.quadratic import log_normal_cdf
 from qvirl.storage import storable
+from qvirl.support.arrays import to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.optimise import minimise
+from qvirl.support.progress import Progress
+from qvirl.support.randomness import numpy_generator
 
 Outputs = Float[np.ndarray, "n outputs"]
 Sds = Float[np.ndarray, " act"]

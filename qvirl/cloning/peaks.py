@@ -14,8 +14,8 @@ from jaxtyping import Float, Int
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from qvirl.examples import Examples
-from qvirl.forms import Form
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
 
 log = logging.getLogger(__name__)
 

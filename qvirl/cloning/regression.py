@@ -7,15 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, Scalar
 
-from qvirl.arrays import to_device
-from qvirl.compilation import compiled
-from qvirl.errors import require_count, require_positive
-from qvirl.examples import Examples
-from qvirl.features import Features, Regressor
-from qvirl.forms import Form
-from qvirl.optimise import minimise
-from qvirl.randomness import numpy_generator
-from qvirl.scaling import Values
+from qvirl.cloning.features import Features, Regressor
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.data.scaling import Values
+from qvirl.support.arrays import to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import require_count, require_positive
+from qvirl.support.optimise import minimise
+from qvirl.support.randomness import numpy_generator
 
 
 @dataclass(frozen=True)

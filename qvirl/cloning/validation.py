@@ -11,12 +11,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from qvirl.cloning.features import Features, Regressor
 from qvirl.cloning.regression import Cloning, fit_policy, predict
-from qvirl.errors import InputError
-from qvirl.examples import Examples
-from qvirl.features import Features, Regressor
-from qvirl.forms import Form
-from qvirl.progress import Progress, silent
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.support.errors import InputError
+from qvirl.support.progress import Progress, silent
 
 FEWEST_DEMONSTRATIONS = 5
 LARGEST_HELD_OUT_SHARE = 0.4

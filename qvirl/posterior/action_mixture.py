@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Scalar
 from scipy import special
 
-from qvirl.arrays import to_device
-from qvirl.compilation import compiled
-from qvirl.errors import require_level
-from qvirl.model.mixture import MixtureQ
-from qvirl.model.quadratic import SaturatingQ
+from qvirl.data.units import Units
 from qvirl.posterior.distributions import ActionDistribution
-from qvirl.units import Units
+from qvirl.q.mixture import MixtureQ
+from qvirl.q.quadratic import SaturatingQ
+from qvirl.support.arrays import to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import require_level
 
 Actions = Float[np.ndarray, "n act"]
 

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from qvirl.arrays import to_device
 from qvirl.cloning.classifier import Classifier
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.mixture import MixtureClone
 from qvirl.cloning.residuals import mean_where
-from qvirl.examples import Examples
-from qvirl.forms import Form
-from qvirl.model.build import Model
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
 from qvirl.posterior.discrete import DiscretePosterior
 from qvirl.posterior.mixture import MixturePosterior
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.reward import RewardProcess
 from qvirl.posterior.weights import WeightPosterior
+from qvirl.q.build import Model
+from qvirl.support.arrays import to_device
 
 AnyPosterior = Posterior | MixturePosterior | DiscretePosterior
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 
-from qvirl.arrays import as_rows, require_same_length
+from qvirl.data.units import Units
 from qvirl.posterior.callables import without_callables
 from qvirl.posterior.distributions import Prediction
 from qvirl.posterior.reward import RewardProcess
-from qvirl.randomness import numpy_generator
 from qvirl.storage import save_model
-from qvirl.units import Units
+from qvirl.support.arrays import as_rows, require_same_length
+from qvirl.support.randomness import numpy_generator
 
 Observations = Float[ArrayLike, "n obs"]
 Actions = Float[ArrayLike, "n act"]

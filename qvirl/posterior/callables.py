@@ -6,10 +6,10 @@ from typing import NoReturn
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.errors import InputError
 from qvirl.posterior.reward import RewardProcess
-from qvirl.priors import GPPrior
+from qvirl.reward.priors import GPPrior
 from qvirl.storage import is_storable, storable
+from qvirl.support.errors import InputError
 
 PROBES = 32
 PASS_IT_AGAIN = (

@@ -7,14 +7,14 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 from scipy.special import log_softmax, logsumexp
 
-from qvirl.arrays import in_blocks, require_same_length, to_device
-from qvirl.compilation import compiled
-from qvirl.discrete_actions import Choices, as_indices, one_hot
-from qvirl.model.linear_q import QBasis
+from qvirl.data.discrete_actions import Choices, as_indices, one_hot
 from qvirl.posterior.base import Actions, BasePosterior, Observations
 from qvirl.posterior.distributions import Prediction
 from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.q.linear_q import QBasis
 from qvirl.storage import storable
+from qvirl.support.arrays import in_blocks, require_same_length, to_device
+from qvirl.support.compilation import compiled
 
 # Probabilities are averages over this many draws, which are the same at every call.
 DRAWS = 1000

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
 from scipy import stats
 
-from qvirl.arrays import require_same_length
-from qvirl.errors import require_level
-from qvirl.randomness import numpy_generator
-from qvirl.units import Units
+from qvirl.data.units import Units
+from qvirl.support.arrays import require_same_length
+from qvirl.support.errors import require_level
+from qvirl.support.randomness import numpy_generator
 
 Sampler = Callable[[np.random.Generator, int], Float[np.ndarray, "count n ..."]]
 

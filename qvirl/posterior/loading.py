@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from qvirl.errors import InputError
 from qvirl.posterior.assemble import AnyPosterior
 from qvirl.posterior.callables import with_callables
-from qvirl.priors import GPPrior
+from qvirl.reward.priors import GPPrior
 from qvirl.storage import load_model
+from qvirl.support.errors import InputError
 
 
 def load(folder: str | Path, prior: GPPrior | None = None) -> AnyPosterior:

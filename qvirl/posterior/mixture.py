@@ -7,17 +7,17 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from qvirl.arrays import map_blocks, to_device
-from qvirl.compilation import compiled
-from qvirl.errors import require_level
-from qvirl.model.family import action_values
-from qvirl.model.linear_q import QBasis, Weights
-from qvirl.model.mixture import MixtureQ
 from qvirl.posterior.action_mixture import ActionMixture
 from qvirl.posterior.base import Actions, BasePosterior, Observations
 from qvirl.posterior.distributions import Prediction, Sampler
 from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.q.family import action_values
+from qvirl.q.linear_q import QBasis, Weights
+from qvirl.q.mixture import MixtureQ
 from qvirl.storage import storable
+from qvirl.support.arrays import map_blocks, to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import require_level
 
 # Moments and intervals come from this many draws, which are the same at every call.
 DRAWS = 200

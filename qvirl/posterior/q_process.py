@@ -8,18 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from qvirl.arrays import in_blocks, map_blocks, to_device
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.novelty import similarity
-from qvirl.compilation import compiled
-from qvirl.forms import Form
-from qvirl.model.family import action_values
-from qvirl.model.linear_q import QBasis, Weights
-from qvirl.model.q_network import QNetwork
-from qvirl.model.quadratic import QuadraticQ
+from qvirl.data.forms import Form
 from qvirl.posterior.weights import GaussianWeights, SampledWeights
-from qvirl.randomness import correlated_noise
+from qvirl.q.family import action_values
+from qvirl.q.linear_q import QBasis, Weights
+from qvirl.q.q_network import QNetwork
+from qvirl.q.quadratic import QuadraticQ
 from qvirl.storage import storable
+from qvirl.support.arrays import in_blocks, map_blocks, to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.randomness import correlated_noise
 
 States = Float[np.ndarray, "n obs"]
 Actions = Float[np.ndarray, "n act"]

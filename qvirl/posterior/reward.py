@@ -7,14 +7,14 @@ import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
-from qvirl.errors import InputError
-from qvirl.model.build import Model
-from qvirl.model.density import PriorLinearisation
 from qvirl.posterior.distributions import Prediction
 from qvirl.posterior.weights import SampledWeights, WeightPosterior
-from qvirl.priors import Function, GPPrior, Points
-from qvirl.randomness import correlated_noise, resample
+from qvirl.q.build import Model
+from qvirl.q.density import PriorLinearisation
+from qvirl.reward.priors import Function, GPPrior, Points
 from qvirl.storage import storable
+from qvirl.support.errors import InputError
+from qvirl.support.randomness import correlated_noise, resample
 
 BLOCK = 4096
 

@@ -6,8 +6,8 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.randomness import resample
 from qvirl.storage import storable
+from qvirl.support.randomness import resample
 
 
 @storable("gaussian_weights")

@@ -7,10 +7,10 @@ import numpy as np
 from jax.scipy.stats import norm
 from jaxtyping import Array, Scalar
 
-from qvirl.arrays import largest
-from qvirl.errors import InputError, require_count, require_positive
-from qvirl.optimise import minimise
-from qvirl.progress import Progress, ProgressBar
+from qvirl.support.arrays import largest
+from qvirl.support.errors import InputError, require_count, require_positive
+from qvirl.support.optimise import minimise
+from qvirl.support.progress import Progress, ProgressBar
 from qvirl.tabular.mdp import States, Table
 from qvirl.tabular.posteriors import GaussianRewards
 from qvirl.tabular.problem import (

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import softmax
 
-from qvirl.arrays import to_device
-from qvirl.errors import require_count
+from qvirl.support.arrays import to_device
+from qvirl.support.errors import require_count
 from qvirl.tabular.mdp import MDP
 
 MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int, Scalar
 
-from qvirl.arrays import as_finite, largest, to_device
-from qvirl.compilation import compiled
-from qvirl.errors import InputError, require_discount
+from qvirl.support.arrays import as_finite, largest, to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import InputError, require_discount
 
 States = Float[Array, " states"]
 Table = Float[Array, "states actions"]

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Scalar
 
-from qvirl.progress import Progress
-from qvirl.randomness import numpy_generator
-from qvirl.sampling.mixing import Nuts
-from qvirl.sampling.target import Position
+from qvirl.inference.mixing import Nuts
+from qvirl.inference.target import Position
+from qvirl.support.progress import Progress
+from qvirl.support.randomness import numpy_generator
 from qvirl.tabular.mdp import States
 from qvirl.tabular.posteriors import SampledRewards
 from qvirl.tabular.problem import (

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 from scipy import stats
 
-from qvirl.errors import InputError, require_count, require_level
-from qvirl.randomness import correlated_noise, numpy_generator, resample
 from qvirl.storage import load_model, save_model, storable
+from qvirl.support.errors import InputError, require_count, require_level
+from qvirl.support.randomness import correlated_noise, numpy_generator, resample
 
 ByState = Float[np.ndarray, " states"]
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import ArrayLike, Float, Int, PRNGKeyArray, Scalar
 
-from qvirl.arrays import as_finite, require_same_length, to_device
-from qvirl.discrete_actions import as_indices
-from qvirl.errors import InputError, require_count, require_positive
+from qvirl.data.discrete_actions import as_indices
+from qvirl.support.arrays import as_finite, require_same_length, to_device
+from qvirl.support.errors import InputError, require_count, require_positive
 from qvirl.tabular.mdp import MDP, States, Table
 
 Dynamics = Float[ArrayLike, "states actions states"]

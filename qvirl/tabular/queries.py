@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy import special
 
-from qvirl.arrays import to_device
-from qvirl.compilation import compiled
+from qvirl.support.arrays import to_device
+from qvirl.support.compilation import compiled
 from qvirl.tabular.mdp import MDP
 
 Draws = Float[np.ndarray, "draws states"]

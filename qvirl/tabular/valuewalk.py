@@ -16,12 +16,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Scalar
 
-from qvirl.arrays import largest, to_device
-from qvirl.compilation import compiled
-from qvirl.progress import Progress
-from qvirl.randomness import numpy_generator
-from qvirl.sampling.mixing import Nuts
-from qvirl.sampling.target import Position
+from qvirl.inference.mixing import Nuts
+from qvirl.inference.target import Position
+from qvirl.support.arrays import largest, to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.progress import Progress
+from qvirl.support.randomness import numpy_generator
 from qvirl.tabular.mdp import MDP, States, Table
 from qvirl.tabular.posteriors import SampledRewards
 from qvirl.tabular.problem import (

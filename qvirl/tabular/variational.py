@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from qvirl.compilation import compiled
-from qvirl.errors import require_choice, require_count, require_positive
-from qvirl.gaussian_q import MAXIMA, clark, log_choice_probabilities
-from qvirl.optimise import minimise
-from qvirl.progress import Progress, ProgressBar
+from qvirl.q.gaussian import MAXIMA, clark, log_choice_probabilities
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import require_choice, require_count, require_positive
+from qvirl.support.optimise import minimise
+from qvirl.support.progress import Progress, ProgressBar
 from qvirl.tabular.mdp import States
 from qvirl.tabular.posteriors import GaussianRewards
 from qvirl.tabular.problem import (

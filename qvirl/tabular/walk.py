@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from qvirl.arrays import to_device
-from qvirl.progress import Progress, ProgressBar
-from qvirl.sampling.chains import Chains, draw_until_mixed
-from qvirl.sampling.mixing import Nuts
-from qvirl.sampling.target import Position, Target
+from qvirl.inference.chains import Chains, draw_until_mixed
+from qvirl.inference.mixing import Nuts
+from qvirl.inference.target import Position, Target
+from qvirl.support.arrays import to_device
+from qvirl.support.progress import Progress, ProgressBar
 from qvirl.tabular.mdp import States
 from qvirl.tabular.posteriors import SampledRewards
 from qvirl.tabular.problem import Problem

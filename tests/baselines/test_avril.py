@@ -15,10 +15,10 @@ from baselines.avril.q_models import DiscreteModel
 from baselines.avril.selection import Trial, best_decay, strongest_harmless
 from baselines.avril.spikes import CLIP_SPIKES
 from baselines.contract import Task
-from qvirl.networks import MLP
-from qvirl.progress import silent
+from qvirl.data.units import Units
 from qvirl.storage import load_model, save_model
-from qvirl.units import Units
+from qvirl.support.networks import MLP
+from qvirl.support.progress import silent
 
 FEATURES = qvirl.Features(hidden=(32, 32))
 SETTINGS = "avril", FEATURES, None, 0.9, (0.3,), (1.0,), 1500, 64, 0.01

@@ -3,7 +3,7 @@ import pytest
 
 from baselines.behaviour_cloning import BehaviourCloning
 from qvirl import Cloning, Features
-from qvirl.progress import silent
+from qvirl.support.progress import silent
 
 METHOD = BehaviourCloning(features=Features(hidden=(16,)), cloning=Cloning(steps=1000, folds=3))
 

@@ -9,10 +9,10 @@ from scipy import stats
 import qvirl
 from baselines.contract import InfersReward, Task
 from baselines.ensemble import Ensemble, _unexplained
-from experiments.qvirl_method import QVIRL, NoRewardPrior
-from qvirl.forms import Form
-from qvirl.progress import silent
+from experiments.jobs.engines import QVIRL, NoRewardPrior
+from qvirl.data.forms import Form
 from qvirl.storage import load_model, save_model
+from qvirl.support.progress import silent
 
 ENSEMBLE = Ensemble(
     features=qvirl.Features(hidden=(16,)), cloning=qvirl.Cloning(1000, folds=3), members=3

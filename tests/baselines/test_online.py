@@ -22,12 +22,12 @@ from baselines.online.discriminator import (
     gradient_penalty,
 )
 from baselines.online.sqil import SQIL, balanced
-from experiments.simulation.rollouts import roll_out
-from qvirl.networks import MLP
-from qvirl.progress import silent
-from qvirl.scaling import Scaling
+from experiments.tasks.simulation.rollouts import roll_out
+from qvirl.data.scaling import Scaling
+from qvirl.data.units import Units
 from qvirl.storage import load_model, save_model
-from qvirl.units import Units
+from qvirl.support.networks import MLP
+from qvirl.support.progress import silent
 
 pytestmark = pytest.mark.slow
 

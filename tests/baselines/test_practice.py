@@ -14,9 +14,9 @@ from baselines.contract import Task
 from baselines.practice import contrast
 from baselines.practice.apprentice import Practice
 from baselines.practice.rewards import PracticeReward, RewardSettings
-from experiments.simulation.rollouts import roll_out
-from qvirl.progress import silent
+from experiments.tasks.simulation.rollouts import roll_out
 from qvirl.storage import load_model, save_model
+from qvirl.support.progress import silent
 
 REWARD = RewardSettings("pessimistic", 0.5, True, 500, 20.0, 2.0)
 

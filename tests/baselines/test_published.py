@@ -12,10 +12,10 @@ from baselines.published.encoder import Encoder, Steps, joint_covariance
 from baselines.published.heads import QuadraticHead
 from baselines.published.method import PublishedQVIRL, one_step_changes
 from baselines.published.objective import gaussian_kl
-from qvirl.forms import Form
-from qvirl.model.quadratic import FullQ
-from qvirl.progress import silent
+from qvirl.data.forms import Form
+from qvirl.q.quadratic import FullQ
 from qvirl.storage import load_model, save_model
+from qvirl.support.progress import silent
 
 
 def draw_latents(sds, embeddings, count=400_000):

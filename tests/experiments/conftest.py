@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments import cli
-from experiments.simulation.rollouts import roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.cli import main as cli
+from experiments.tasks.simulation.rollouts import roll_out
+from experiments.tasks.simulation.simulator import Simulator
 
 
 @pytest.fixture(scope="session")

@@ -52,7 +52,7 @@ def test_evaluate_reproduces_a_moved_run_without_refitting(
     qvirl_command, run, tmp_path, monkeypatch
 ):
     moved = shutil.copytree(run, tmp_path / "moved", ignore=shutil.ignore_patterns("wandb"))
-    monkeypatch.delattr("qvirl.optimise._descend")
+    monkeypatch.delattr("qvirl.support.optimise._descend")
     assert qvirl_command("evaluate", moved) == 0
     recomputed = json.loads((moved / "reevaluation" / "metrics.json").read_text())["metrics"]
     recorded = result_of(run)["metrics"]

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments.data.auxiliary import AuxiliarySource
-from experiments.data.demonstrations import DemonstrationSource
-from experiments.simulation.rewardless import RewardlessFactory
-from experiments.simulation.rollouts import episode_returns, random_actions, roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.tasks.data.auxiliary import AuxiliarySource
+from experiments.tasks.data.demonstrations import DemonstrationSource
+from experiments.tasks.simulation.rewardless import RewardlessFactory
+from experiments.tasks.simulation.rollouts import episode_returns, random_actions, roll_out
+from experiments.tasks.simulation.simulator import Simulator
 
 PENDULUM = Simulator("Pendulum-v1", {"max_episode_steps": 20})
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments.data.demonstrations import DemonstrationSource
-from experiments.data.experts import SHIPPED, load_expert
-from experiments.simulation.rollouts import roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.tasks.data.demonstrations import DemonstrationSource
+from experiments.tasks.data.experts import SHIPPED, load_expert
+from experiments.tasks.simulation.rollouts import roll_out
+from experiments.tasks.simulation.simulator import Simulator
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from experiments.commands.summary import describe
+from experiments.cli.commands.summary import describe
 from experiments.evaluation.actions import unsaturated
 from experiments.evaluation.bands import align
 from experiments.evaluation.returns import normalize

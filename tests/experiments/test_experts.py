@@ -12,12 +12,12 @@ from omegaconf import DictConfig
 
 from baselines.agents.controls import BoxControls
 from baselines.agents.experience import Collector
-from experiments.data.experts import SHIPPED, load_expert
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
-from experiments.simulation.rollouts import episode_returns, roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.tasks.data.experts import SHIPPED, load_expert
+from experiments.tasks.simulation.rollouts import episode_returns, roll_out
+from experiments.tasks.simulation.simulator import Simulator
 from qvirl.storage import load_model
 
 LEAST_RETURNS = {

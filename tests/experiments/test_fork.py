@@ -6,8 +6,8 @@ from scipy import special
 from experiments.fork import FORK, rules
 from experiments.fork.evaluation import peaks_of
 from experiments.fork.expert import ACTIONS, ForkExpert
-from experiments.simulation.rollouts import random_actions, roll_out
-from experiments.simulation.simulator import Simulator
+from experiments.tasks.simulation.rollouts import random_actions, roll_out
+from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.cloning.peaks import ALARM
 from tests.small import result_of, small_clone

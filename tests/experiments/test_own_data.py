@@ -7,7 +7,7 @@ from omegaconf import DictConfig
 
 import qvirl
 from experiments.runs.identity import fingerprint
-from experiments.simulation.no_simulator import describe_space, guess_action_space
+from experiments.tasks.simulation.no_simulator import describe_space, guess_action_space
 from tests.small import BC, QVIRL, TASK, result_of
 
 

@@ -13,8 +13,8 @@ from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.simulation.rewardless import RewardlessFactory
-from qvirl.progress import silent
+from experiments.tasks.simulation.rewardless import RewardlessFactory
+from qvirl.support.progress import silent
 
 
 def read_expert(path):

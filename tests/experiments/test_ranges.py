@@ -6,8 +6,8 @@ import pytest
 from omegaconf import OmegaConf
 
 import conf
-from experiments.launch import compose_config
-from experiments.ranges import CHECKS, check_ranges
+from experiments.cli.launch import compose_config
+from experiments.cli.ranges import CHECKS, check_ranges
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
 from qvirl import InputError

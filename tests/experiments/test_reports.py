@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import qvirl_method
-from experiments.figures.catalogue import all_charts
-from experiments.figures.drawing import looks_of
-from experiments.figures.latex import ACCENTED, escape
-from experiments.figures.style import look
-from experiments.results.records import load_records
-from experiments.results.table import Results
-from experiments.review import engines
-from experiments.review.film import stage_of
-from experiments.review.findings import findings
+from experiments.jobs import engines as qvirl_method
+from experiments.reports.figures.catalogue import all_charts
+from experiments.reports.figures.drawing import looks_of
+from experiments.reports.figures.latex import ACCENTED, escape
+from experiments.reports.figures.style import look
+from experiments.reports.results.records import load_records
+from experiments.reports.results.table import Results
+from experiments.reports.review import engines
+from experiments.reports.review.film import stage_of
+from experiments.reports.review.findings import findings
 from tests.experiments.fake_runs import write_run
 from tests.small import QVIRL, TASK
 
@@ -196,7 +196,7 @@ class Page(HTMLParser):
 
 
 def test_the_page_is_self_contained_and_text_stays_text(qvirl_command, runs, tmp_path, monkeypatch):
-    monkeypatch.setattr("experiments.commands.review.videos", lambda rows: [])
+    monkeypatch.setattr("experiments.cli.commands.review.videos", lambda rows: [])
     monkeypatch.chdir(tmp_path)
     assert qvirl_command("review", runs) == 0
     page = Page(tmp_path / "review.html")

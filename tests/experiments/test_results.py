@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.data.sizes import ROLLED_OUT_TRAJECTORIES
 from experiments.evaluation.calibration import LEVELS, calibration_table, mass_table
-from experiments.results.intervals import (
+from experiments.reports.results.intervals import (
     interquartile_mean,
     mean_interval,
     probability_of_improvement,
 )
-from experiments.results.notes import describe_seeds
-from experiments.results.records import load_records
-from experiments.results.table import Results
-from qvirl.discrete_actions import Choices
+from experiments.reports.results.notes import describe_seeds
+from experiments.reports.results.records import load_records
+from experiments.reports.results.table import Results
+from experiments.tasks.data.sizes import ROLLED_OUT_TRAJECTORIES
+from qvirl.data.discrete_actions import Choices
 from qvirl.posterior.distributions import Prediction
 from tests.experiments.fake_runs import write_run
 

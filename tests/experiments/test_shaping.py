@@ -6,9 +6,9 @@ import pytest
 
 from experiments.evaluation.shaping import GAMMA, epic_distance, unshaped_distance
 from experiments.evaluation.statistics import rank_agreement
-from experiments.simulation.probing import probe
-from experiments.simulation.rollouts import random_actions, true_rewards
-from experiments.simulation.simulator import Simulator
+from experiments.tasks.simulation.probing import probe
+from experiments.tasks.simulation.rollouts import random_actions, true_rewards
+from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError
 
 

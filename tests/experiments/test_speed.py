@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from experiments.environment import configure_jax
+from experiments.cli.environment import configure_jax
 
 SMALL = [
     *("auxiliary.transitions=200", "method.features.hidden=[8]", "method.features.landmarks=4"),
@@ -17,7 +17,7 @@ SMALL = [
 
 
 def in_a_new_process(*arguments, then="", **variables):
-    code = f"from experiments.cli import main\ntry: main()\nfinally: {then or 'pass'}"
+    code = f"from experiments.cli.main import main\ntry: main()\nfinally: {then or 'pass'}"
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
 
@@ -77,7 +77,7 @@ def test_with_no_home_folder_there_is_no_cache(monkeypatch):
         raise RuntimeError("could not determine the home directory")
 
     monkeypatch.setattr(os, "environ", {})
-    monkeypatch.setattr("experiments.environment.user_cache_path", homeless)
+    monkeypatch.setattr("experiments.cli.environment.user_cache_path", homeless)
     configure_jax()
     assert not [name for name in os.environ if "CACHE" in name]
 
@@ -126,7 +126,8 @@ def test_a_million_transitions_load_and_fit_within_4_gb(tmp_path, episodes):
         timeouts=ends,
     )
     report = (
-        "from experiments.benchmarks.clocks import *; print(time.process_time(), peak_megabytes())"
+        "from experiments.jobs.benchmarks.clocks import *; "
+        "print(time.process_time(), peak_megabytes())"
     )
     done = in_a_new_process(
         *("fit", "env=none", f"demos.path={tmp_path}/many.npz", f"demos.trajectories={episodes}"),

@@ -10,11 +10,11 @@ from omegaconf import DictConfig
 import conf
 from baselines.practice.apprentice import FIRST_TRIES
 from experiments.evaluation.distances import between
+from experiments.jobs.studies import query_worth
+from experiments.jobs.studies.gridworlds import normalized_return
+from experiments.jobs.studies.rounds import STRATEGIES
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from experiments.studies import query_worth
-from experiments.studies.gridworlds import normalized_return
-from experiments.studies.rounds import STRATEGIES
 from qvirl import tabular
 from qvirl.posterior.distributions import Prediction
 from tests.small import QVIRL, TASK

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments.commands.tuned import rank_trials
+from experiments.cli.commands.tuned import rank_trials
 from experiments.evaluation.occupancy import occupancy_distance
-from experiments.results.groups import Group
+from experiments.reports.results.groups import Group
 
 
 def episode(states, terminated=False):

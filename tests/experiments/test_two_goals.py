@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from experiments.studies.rounds import report_rounds
-from experiments.worlds import two_goals as world
-from experiments.worlds.two_goal_scoring import reference_draws, score
+from experiments.jobs.studies.rounds import report_rounds
+from experiments.tasks.worlds import two_goals as world
+from experiments.tasks.worlds.two_goal_scoring import reference_draws, score
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import qvirl
-from experiments.worlds import choice, gaussian_process, linear_quadratic
-from experiments.worlds.scoring import fit_and_score
-from experiments.worlds.world import GAMMA, PRIOR_MEAN, Dynamics, ExactPosterior, World
+from experiments.tasks.worlds import choice, gaussian_process, linear_quadratic
+from experiments.tasks.worlds.scoring import fit_and_score
+from experiments.tasks.worlds.world import GAMMA, PRIOR_MEAN, Dynamics, ExactPosterior, World
 
 QUICK = qvirl.ModelSettings(cloning=qvirl.Cloning(steps=1000, folds=2))
 

@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pytest
 
-from qvirl.forms import Form
-from qvirl.model.build import build_model
-from qvirl.model.problem import pose_problem
-from qvirl.progress import silent
+from qvirl.data.forms import Form
+from qvirl.q.build import build_model
+from qvirl.q.problem import pose_problem
+from qvirl.support.progress import silent
 
 
 @pytest.fixture(scope="session", params=[Form.SATURATING, Form.SQUASHED, Form.DISCRETE])

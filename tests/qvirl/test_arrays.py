@@ -1,7 +1,7 @@
 import jax
 import jax.numpy as jnp
 
-from qvirl.arrays import largest
+from qvirl.support.arrays import largest
 
 
 def test_largest_is_the_maximum_with_the_same_gradient_ties_included():

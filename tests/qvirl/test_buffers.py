@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import qvirl
-from qvirl.examples import Examples
-from qvirl.progress import silent
-from qvirl.units import Units
+from qvirl.data.examples import Examples
+from qvirl.data.units import Units
+from qvirl.support.progress import silent
 
 
 def test_a_users_array_is_neither_shared_nor_frozen():

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import qvirl
-from qvirl import compilation
-from qvirl.arrays import map_blocks, padded_to_device
-from qvirl.compilation import compiled
-from qvirl.networks import elu
-from qvirl.optimise import minimise
+from qvirl.support import compilation
+from qvirl.support.arrays import map_blocks, padded_to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.networks import elu
+from qvirl.support.optimise import minimise
 
 
 def test_products_and_their_gradients_ask_for_full_precision():

@@ -5,7 +5,7 @@ from scipy.special import log_softmax
 
 import qvirl
 from qvirl import InputError, Transitions
-from qvirl.discrete_actions import Choices
+from qvirl.data.discrete_actions import Choices
 
 pytestmark = pytest.mark.slow
 

@@ -4,10 +4,10 @@ import pytest
 
 import qvirl
 from qvirl.cloning.peaks import ALARM, two_peak_evidence
-from qvirl.examples import Examples
-from qvirl.forms import Form
-from qvirl.progress import silent
-from qvirl.units import Units
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.data.units import Units
+from qvirl.support.progress import silent
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from qvirl.gaussian_q import clark, log_choice_probabilities, max_mean
+from qvirl.q.gaussian import clark, log_choice_probabilities, max_mean
 
 MEANS = np.array([0.3, -0.4, 0.1, 0.6], np.float32)
 ROOT = np.random.default_rng(1).normal(0, 0.5, (4, 4)).astype(np.float32)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from qvirl import DivergenceError
-from qvirl.optimise import minimise
+from qvirl.support.optimise import minimise
 
 
 def loss(x, _, weight):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qvirl import InputError, Transitions
-from qvirl.bounds import as_box, clip_actions
-from qvirl.scaling import Scaling
-from qvirl.units import Units
+from qvirl.data.bounds import as_box, clip_actions
+from qvirl.data.scaling import Scaling
+from qvirl.data.units import Units
 
 
 def with_actions(actions):

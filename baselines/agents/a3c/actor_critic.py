@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from baselines.agents.experience import Steps
 from baselines.agents.learner import Metrics
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 # In half-widths of the action bounds.
 FIRST_SD = 0.3

@@ -21,7 +21,7 @@ from baselines.agents.curve import Curve
 from baselines.agents.experience import Collector, Reward, Steps
 from baselines.agents.learner import Metrics
 from baselines.agents.snapshots import Position
-from qvirl.errors import (
+from qvirl.support.errors import (
     require_count,
     require_discount,
     require_finite,

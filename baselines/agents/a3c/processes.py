@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import jax
 
-from qvirl.errors import QvirlError
+from qvirl.support.errors import QvirlError
 
 # Forking is unsafe once JAX has started.
 CONTEXT = multiprocessing.get_context("spawn")

@@ -6,7 +6,7 @@ import pytest
 from baselines.agents.critic import Critic
 from baselines.agents.ddpg import DDPG
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 KEY = jax.random.key(0)
 

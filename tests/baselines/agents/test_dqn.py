@@ -7,7 +7,7 @@ from baselines.agents.dqn import DQN, double_target
 from baselines.agents.off_policy import OffPolicyAgent
 from baselines.agents.replay import Batch
 from qvirl import InputError
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 AGENT = OffPolicyAgent("dqn", DQN(32, 3e-3, 0.5, 0.05, 0.2, 3000), 3000, 100, 32, 50, 9999, 9999)
 

@@ -9,7 +9,7 @@ from baselines.agents.contract import Training
 from baselines.agents.naf import NAF, NAFState, quadratic_q, shaped_noise
 from baselines.agents.off_policy import OffPolicyAgent
 from baselines.agents.replay import Batch
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 A, B = np.array([[0.9, 0.3], [-0.2, 0.8]]), np.array([[0.6, 0.4], [0.0, 0.5]])
 ACTION_COST, GAMMA, BOUND = 0.3, 0.9, 2.0

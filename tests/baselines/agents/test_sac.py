@@ -5,7 +5,7 @@ from scipy import stats
 
 from baselines.agents.replay import Batch
 from baselines.agents.sac import SAC, sample_action
-from qvirl.networks import MLP
+from qvirl.support.networks import MLP
 
 
 def test_the_squashed_density_by_change_of_variables():

@@ -6,10 +6,10 @@ from qvirl import Cloning, Features
 from qvirl.cloning import validation
 from qvirl.cloning.clone import fit_clone
 from qvirl.cloning.validation import CrossValidation, search_outwards
-from qvirl.examples import Examples
-from qvirl.forms import Form
-from qvirl.progress import silent
-from qvirl.units import Units
+from qvirl.data.examples import Examples
+from qvirl.data.forms import Form
+from qvirl.data.units import Units
+from qvirl.support.progress import silent
 
 SETTINGS = Cloning(steps=200, peer_steps=100, decays=(0.1, 1e3, 1e4))
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from qvirl.data.scaling import Scaling
+from qvirl.data.units import Units
 from qvirl.posterior.distributions import ActionDistribution, clipped_normal_moments
-from qvirl.scaling import Scaling
-from qvirl.units import Units
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from scipy.special import log_softmax, softmax
 from scipy.stats import wasserstein_distance
 
-from experiments.studies.controls import fit_without_determinant
+from experiments.jobs.studies.controls import fit_without_determinant
 from qvirl import InputError, Nuts, tabular
-from qvirl.progress import silent
+from qvirl.support.progress import silent
 from qvirl.tabular.problem import Problem
 from qvirl.tabular.variational import Clark, Gaussian, MaxMean, Move
 

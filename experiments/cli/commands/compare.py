@@ -1,0 +1,28 @@
+"""`qvirl compare`: the distance between two runs' posteriors."""
+
+from pathlib import Path
+
+from experiments.evaluation.distances import distances
+from experiments.evaluation.report import format_metrics
+from experiments.runs.building import build
+from experiments.runs.folder import RunFolder
+from experiments.runs.identity import settings_of
+from experiments.tasks.data.demonstrations import Demonstrations
+from qvirl import InputError
+from qvirl.storage import load_model
+
+
+def main(run: Path, reference: Path) -> None:
+    folders = RunFolder(run), RunFolder(reference)
+    hashes = {folder.read_result()["provenance"]["demonstrations_hash"] for folder in folders}
+    if len(hashes) > 1 or None in hashes:
+        raise InputError("the two runs must be fits to the same demonstrations")
+    for folder in folders:
+        build(settings_of(folder.read_config()))  # This imports the classes of its model.
+    demos: Demonstrations = load_model(folders[1].demonstrations)
+    if demos.held_out is None:
+        raise InputError(f"{reference} held out no demonstrations to compare on")
+    policy, other = (load_model(folder.model) for folder in folders)
+    if not (metrics := distances(policy, other, demos.held_out)):
+        raise InputError("the two methods have no posterior in common")
+    print(format_metrics(metrics))

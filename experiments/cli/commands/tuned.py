@@ -1,0 +1,47 @@
+"""`qvirl tuned`: each method's best trial in a tuning study, by one criterion for all."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from experiments.reports.results.groups import Group, as_label, find_groups
+from qvirl import InputError
+
+# Lower is better. Every method has it, and no true reward goes into it.
+CRITERION = "occupancy_distance"
+SHOWN_BESIDE = "normalized_return"
+
+
+def main(runs: Path) -> None:
+    print(rank_trials(find_groups(runs)).to_string(float_format="{:.3f}".format, na_rep="-"))
+
+
+def rank_trials(groups: list[Group]) -> pd.DataFrame:
+    """Means over tasks and seeds. A trial with a failed run has none, and cannot be chosen."""
+    rows = []
+    for group in groups:
+        tuned = {k: v for k, v in group.settings.items() if k.startswith("method.")}
+        case = {k: v for k, v in group.settings.items() if k not in {"method", *tuned}}
+        for result in group.results:
+            about = {"method": result["method"], "trial": as_label(tuned)}
+            scores = {name: result["metrics"].get(name) for name in (CRITERION, SHOWN_BESIDE)}
+            rows.append(about | {"case": f"{as_label(case)} seed={result['seed']}"} | scores)
+    table = pd.DataFrame(rows).astype({CRITERION: float, SHOWN_BESIDE: float})
+    _require_fair(table)
+    by_trial = table.groupby(["method", "trial"])[[CRITERION, SHOWN_BESIDE]]
+    means = by_trial.agg(lambda scores: scores.mean(skipna=False))
+    if means[CRITERION].isna().all():
+        raise InputError(f"no trial has an {CRITERION} for all of its runs")
+    best = means[CRITERION].dropna().groupby("method").idxmin()
+    return means.assign(chosen=["yes" if trial in set(best) else "" for trial in means.index])
+
+
+def _require_fair(table: pd.DataFrame) -> None:
+    counts = table.groupby("method")["trial"].nunique()
+    if counts.nunique() > 1:
+        raise InputError(f"the methods have different numbers of trials: {counts.to_dict()}")
+    for (method, trial), cases in table.groupby(["method", "trial"])["case"]:
+        if missing := sorted(set(table["case"]) - set(cases)):
+            raise InputError(
+                f"{method} with {trial or 'its one trial'} has no run for {missing[0]}"
+            )

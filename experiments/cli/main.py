@@ -1,0 +1,112 @@
+"""The `qvirl` command."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from experiments.cli.environment import configure_jax
+from experiments.cli.launch import launch
+
+HYDRA_COMMANDS = {
+    "fit": "fit a method to demonstrations and evaluate it; -m sweeps",
+    "expert": "train an RL agent whose rollouts can serve as demonstrations",
+}
+RUNS_HELP = "folders with runs under them, or files from `qvirl export`"
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        "qvirl", description="Bayesian inverse RL with continuous actions."
+    )
+    commands = root.add_subparsers(dest="command", required=True)
+    for name, description in HYDRA_COMMANDS.items():
+        commands.add_parser(name, help=description)
+
+    demos = commands.add_parser("demos", help="say what a file of demonstrations holds")
+    demos.add_argument("file", help="an .npz or HDF5 file, a table, or a Minari folder or id")
+    demos.add_argument("--time-limit", type=int, help="the most steps in an episode")
+    demos.add_argument("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help="of actions")
+    demos.add_argument("--max-gigabytes", type=float, help="refuse more data than this (2)")
+
+    figures = commands.add_parser("figures", help="draw figures and tables for a LaTeX thesis")
+    figures.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
+    figures.add_argument("--out", type=Path, help="a folder; by default, figures/NAME_OF_RUNS")
+    figures.add_argument("--only", nargs="+", default=[], metavar="NAME", help="figures or metrics")
+    figures.add_argument("--width", type=float, help="the text's width, in inches (5.8)")
+
+    review = commands.add_parser("review", help="write one HTML page for a supervisor to check")
+    review.add_argument("runs", nargs="*", type=Path, help=f"{RUNS_HELP}; by default, a new study")
+    review.add_argument("--out", type=Path, default=Path("review.html"), help="the page")
+    review.add_argument(
+        "--set", nargs="+", default=[], dest="overrides", help="settings for the new study"
+    )
+
+    export = commands.add_parser("export", help="keep what figures need of runs, in one small file")
+    export.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
+    export.add_argument("--out", type=Path, required=True, help="a .jsonl file")
+    export.add_argument("--tables", action="store_true", help="keep each run's own figures too")
+
+    evaluate = commands.add_parser("evaluate", help="recompute a run's metrics without refitting")
+    evaluate.add_argument("run", type=Path, help="a run folder")
+
+    summary = commands.add_parser("summary", help="tabulate runs, with intervals over seeds")
+    summary.add_argument("runs", type=Path, help="a folder with runs under it, or an export")
+    summary.add_argument("--csv", type=Path, help="also write every run's metrics to this file")
+
+    compare = commands.add_parser("compare", help="measure the distance between two posteriors")
+    compare.add_argument("run", type=Path, help="a run folder")
+    compare.add_argument("reference", type=Path, help="another, with the same demonstrations")
+
+    tuned = commands.add_parser("tuned", help="name each method's best trial in a tuning study")
+    tuned.add_argument("runs", type=Path, help="the study's folder")
+
+    _add_benchmarks(commands.add_parser("benchmark", help="time the engines or the agents"))
+
+    worlds = commands.add_parser("worlds", help="check QVIRL on worlds with known answers")
+    worlds.add_argument("kind", choices=["gp", "lq", "choice"])
+    worlds.add_argument("--count", type=int, default=20, help="how many worlds")
+    worlds.add_argument("--episodes", type=int, default=40, help="demonstrations, of 5 steps each")
+    worlds.add_argument("--features", choices=["network", "quadratic"], default="network")
+    worlds.add_argument("--state-value", choices=["max_mean", "moments"], default="max_mean")
+    return root
+
+
+def _add_benchmarks(benchmark: argparse.ArgumentParser) -> None:
+    subjects = benchmark.add_subparsers(dest="subject", required=True)
+    for name, tasks, sizes in [
+        ("qvirl", ["halfcheetah", "humanoid"], [1000, 10_000, 100_000]),
+        ("valuewalk", ["halfcheetah"], [1000]),
+    ]:
+        engine = subjects.add_parser(name, help="a fit's time and memory, beside cloning")
+        engine.add_argument("--tasks", nargs="+", default=tasks, help="values of `env`")
+        engine.add_argument("--sizes", nargs="+", type=int, default=sizes, help="in transitions")
+        engine.add_argument(
+            "--set", nargs="+", default=[], dest="overrides", help="settings of `qvirl fit`"
+        )
+    for name, steps, about in [
+        ("off_policy", 1000, "DDPG's and SAC's steps a second, beside SBX"),
+        ("a3c", 60_000, "steps a second with one and two workers"),
+    ]:
+        agents = subjects.add_parser(name, help=about)
+        agents.add_argument("--steps", type=int, default=steps, help="in each timing")
+        agents.add_argument("--repeats", type=int, default=3, help="timings to take the median of")
+
+
+def main() -> None:
+    configure_jax()
+    arguments = sys.argv[1:]
+    try:
+        if arguments and arguments[0] in HYDRA_COMMANDS:
+            launch(arguments[0], arguments[1:])
+        else:
+            options = vars(parser().parse_args(arguments))
+            importlib.import_module(f"experiments.cli.commands.{options.pop('command')}").main(
+                **options
+            )
+    except Exception as error:
+        from qvirl import QvirlError
+
+        if not isinstance(error, QvirlError | OSError):
+            raise
+        sys.exit(f"qvirl: {error}")

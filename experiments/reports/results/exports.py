@@ -1,0 +1,49 @@
+"""Runs without their models, as JSON lines."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qvirl import InputError
+from qvirl.support.atomic import write_whole
+
+# A run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its `folder` or
+# its figures' `tables`.
+Record = dict[str, Any]
+
+EXPORT_VERSION = 1
+
+
+def export(records: Iterable[Record], path: Path) -> None:
+    """One line a run, whose settings and provenance are given as changes from the line before."""
+    lines: list[Any] = [{"export_version": EXPORT_VERSION}]
+    before: Record = {"settings": {}, "provenance": {}}
+    for record in records:
+        line = {key: value for key, value in record.items() if key != "folder"}
+        for key in before:
+            line[key] = _changes(before[key], record[key])
+            before[key] = record[key]
+        lines.append(line)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, "".join(f"{json.dumps(x, separators=(',', ':'))}\n" for x in lines).encode())
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    changed = {key: value for key, value in new.items() if key not in old or old[key] != value}
+    return {"set": changed, "unset": [key for key in old if key not in new]}
+
+
+def read_export(path: Path) -> list[Record]:
+    try:
+        head, *records = map(json.loads, filter(bytes.strip, path.read_bytes().splitlines()))
+        if head["export_version"] != EXPORT_VERSION:
+            raise ValueError("a newer qvirl wrote it")
+        before: Record = {"settings": {}, "provenance": {}}
+        for record in records:
+            for key, old in before.items():
+                kept = {k: v for k, v in old.items() if k not in record[key]["unset"]}
+                record[key] = before[key] = kept | record[key]["set"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as a file from `qvirl export`: {error}") from error
+    return records

@@ -1,0 +1,109 @@
+"""Names that tell runs apart, so that no two with different settings share a point in a figure."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from experiments.reports.results.exports import Record
+
+CASE = ["task", "size"]
+UNSET = "unset"
+TASK_SETTINGS = "env.", "demos.path", "demos.expert"
+SIZE_SETTINGS = "demos.trajectories", "demos.transitions"
+METHOD_SETTINGS = "method.", "agent."
+
+
+def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
+    """Each run's `task`, `size` and `variant`, and the usual values that variants depart from.
+
+    `setting` is the part of the variant that is not the method's own. `custom` has the settings
+    that go with an environment, and so tell none of its runs apart.
+    """
+    settings = pd.DataFrame([record["settings"] for record in records]).fillna(UNSET)
+    runs = pd.DataFrame(records)[["method", "env"]].astype(str)
+    keys = [key for key in settings if key not in (*SIZE_SETTINGS, "env.id")]
+    of_task = [key for key in keys if key.startswith(TASK_SETTINGS)]
+    of_method = [key for key in keys if key.startswith(METHOD_SETTINGS)]
+    shared = [key for key in keys if key not in (*of_task, *of_method, "name")]
+
+    with_env = [key for key in shared if settings.groupby(runs["env"])[key].nunique().max() == 1]
+    shared = [key for key in shared if key not in with_env]
+
+    task, _ = _departures(settings[of_task], runs["env"], runs["env"])
+    jobs = runs["method"] + settings["_target_"]
+    own, usual = _departures(settings[of_method], jobs, runs["method"])
+    setting, more = _departures(settings[shared], settings["_target_"], runs["method"])
+    labels = pd.DataFrame(
+        [_size(record["settings"]) for record in records], columns=["size", "rank"]
+    )
+    labels["task"], labels["setting"] = _joined(runs["env"], task), setting
+    labels["variant"] = _joined(own, setting)
+    labels["custom"], _ = _departures(settings[with_env], settings["_target_"], runs["method"])
+
+    inputs = pd.Series([record["provenance"]["inputs_hash"][:7] for record in records])
+    alike = inputs.groupby([runs["method"], labels["task"], labels["size"], labels["variant"]])
+    version = ("inputs=" + inputs).where(alike.transform("nunique") > 1, "")
+    labels["variant"] = _joined(labels["variant"], version)
+    return labels, list(dict.fromkeys(usual + more))
+
+
+def _departures(
+    settings: pd.DataFrame, peers: pd.Series, methods: pd.Series
+) -> tuple[pd.Series, list[str]]:
+    """`key=value` wherever a run differs from most of its peers, or they have no majority."""
+    labels, usual = pd.Series("", settings.index, dtype=object), []
+    for _, group in settings.groupby(peers):
+        for key in _telling_keys(group, methods[group.index]):
+            values, name = group[key], key.removeprefix("method.").removeprefix("env.kwargs.")
+            marks, counts = f"{name}=" + values, values[values != UNSET].value_counts()
+            # Where a run's label names a branch, its settings there have a majority of their own.
+            branch = _branch_name(key)
+            optional = branch in group and branch != key and UNSET in set(group[branch])
+            named = optional or UNSET not in set(values)
+            if named and len(counts) > 1 and counts.iloc[0] > counts.iloc[1]:
+                marks = marks.where(values != counts.index[0], "")
+                usual.append(f"{name}={counts.index[0]}")
+            marks = marks.where(values != UNSET, "")
+            labels[group.index] = _joined(labels[group.index], marks)
+    return labels, usual
+
+
+def _telling_keys(group: pd.DataFrame, methods: pd.Series) -> list[str]:
+    """Those that vary. Of a whole branch that some runs lack, only as many as tell them apart."""
+    varying = [key for key in group if group[key].nunique() > 1]
+    keys = [key for key in varying if UNSET not in set(group[key])]
+
+    def kinds(chosen: list[str]) -> int:
+        return len(group[chosen].assign(_method=methods).drop_duplicates())
+
+    def telling_first(key: str) -> tuple[bool, bool, bool, str]:
+        return key != _branch_name(key), not key.endswith(".name"), "_target_" in key, key
+
+    optional = sorted(set(varying) - set(keys), key=telling_first)
+    for key in optional:
+        if kinds([*keys, key]) > kinds(keys) or ".kwargs." in key or key == _branch_name(key):
+            keys.append(key)
+    return keys
+
+
+def _branch_name(key: str) -> str:
+    return f"{key.partition('.')[0]}.name"
+
+
+def _size(settings: dict[str, str]) -> tuple[str, float]:
+    """A label for the amount of demonstration, and a number that puts such labels in order."""
+    trajectories, transitions = (settings.get(key, "None") for key in SIZE_SETTINGS)
+    if transitions != "None":
+        return f"{transitions} steps", -1 / _number(transitions)
+    if trajectories != "None":
+        return f"{trajectories} traj.", _number(trajectories)
+    return "4/5 of the file" if "demos.path" in settings else "", float("inf")
+
+
+def _number(text: str) -> float:
+    """A failed run's setting may be anything."""
+    return max(int(text), 1) if text.isdecimal() else 1
+
+
+def _joined(first: pd.Series, second: pd.Series) -> pd.Series:
+    return (first + " " + second).str.strip()

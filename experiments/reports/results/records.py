@@ -1,0 +1,56 @@
+"""All that reports need of a run, from its folder or from an exported file."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from experiments.reports.results.curves import learning_curve, read_lines
+from experiments.reports.results.exports import Record, read_export
+from experiments.reports.results.settings import spell_out_size, with_added_settings
+from experiments.runs.folder import RunFolder
+from experiments.runs.identity import settings_of
+from qvirl import InputError
+
+
+def load_records(sources: Sequence[Path]) -> list[Record]:
+    """A job that was run twice counts once: by its last finished run, if it has one."""
+    found = [record for source in sources for record in _read(source.expanduser())]
+    found = [record | {"settings": with_added_settings(record["settings"])} for record in found]
+    found.sort(key=lambda run: (run["status"] == "finished", run["provenance"].get("started", "")))
+    latest = {_job(record): record for record in found}
+    return [latest[job] for job in sorted(latest)]
+
+
+def _read(source: Path) -> list[Record]:
+    if source.is_file():
+        return read_export(source)
+    candidates = (RunFolder(path.parent) for path in sorted(source.rglob("config.yaml")))
+    folders = [run for run in candidates if run.result.exists() or run.started.exists()]
+    if not folders:
+        raise InputError(f"there are no runs under {source}")
+    return [_read_folder(folder) for folder in folders]
+
+
+def _read_folder(folder: RunFolder) -> Record:
+    result = folder.read_result()
+    settings = pd.json_normalize([settings_of(folder.read_config())]).astype(object).iloc[0]
+    record: Record = result | {
+        "folder": str(folder.path),
+        "settings": {str(name): str(value) for name, value in settings.drop("seed").items()},
+    }
+    spell_out_size(record["settings"])
+    if result["status"] == "finished":
+        record |= {
+            "calibration": read_lines(folder.figures / "calibration.csv", "level", "coverage"),
+            "rounds": read_lines(folder.figures / "rounds.csv", "round", "value"),
+            "curve": learning_curve(folder),
+        }
+    return record
+
+
+def _job(record: Record) -> tuple[str, str, str, str]:
+    settings = json.dumps(record["settings"], sort_keys=True)
+    seed = str(record["seed"]).rjust(20)
+    return str(record["method"]), settings, record["provenance"]["inputs_hash"], seed

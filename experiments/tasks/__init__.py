@@ -1,0 +1,1 @@
+"""Simulators, demonstrations, shipped experts, and worlds with known answers."""

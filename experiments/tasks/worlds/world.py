@@ -1,0 +1,90 @@
+"""What all the worlds share: linear dynamics in the plane, and how their data are gathered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from qvirl import GPPrior, QuadraticMean, Transitions
+from qvirl.data.discrete_actions import with_one_hot_actions
+from qvirl.posterior.distributions import Prediction
+from qvirl.support.randomness import correlated_noise
+
+Plane = Float[np.ndarray, "n 2"]
+
+BETA = 10.0
+GAMMA = 0.9
+PRIOR_MEAN = QuadraticMean(state_cost=0.5, action_cost=1.5)
+PRIOR_SCALE = 0.5
+EPISODE_LENGTH = 5
+
+
+@dataclass(frozen=True)
+class ExactPosterior:
+    reward_mean: Float[np.ndarray, " n"]
+    reward_sd: Float[np.ndarray, " n"]
+    best_action_mean: Plane
+    best_action_sd: Plane
+
+
+@dataclass(frozen=True)
+class World:
+    """Data to fit, and the truth at the test points. The reward was drawn from `prior`."""
+
+    prior: GPPrior
+    demos: Transitions
+    aux: Transitions
+    test_steps: Transitions
+    true_reward: Float[np.ndarray, " n"]
+    true_best_action: Plane | Int[np.ndarray, " n"]
+    exact: ExactPosterior | None = None
+    beta: float = BETA
+    gamma: float = GAMMA
+    action_count: int | None = None
+
+    def prior_reward(self) -> Prediction:
+        """At the test points."""
+        steps, count = self.test_steps, self.action_count
+        z = (steps if count is None else with_one_hot_actions(steps, count)).inputs
+        mean = self.prior.mean_at(z, steps.observation_dim)
+        return Prediction(
+            mean,
+            self.prior.variance_at(z),
+            lambda rng, n: mean + correlated_noise(self.prior.covariance(z, z), rng, n),
+        )
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """s' = A s + B a."""
+
+    A: Float[np.ndarray, "2 2"]
+    B: Float[np.ndarray, "2 act"]
+
+    def step(self, states: Plane, actions: Plane) -> Plane:
+        return states @ self.A.T + actions @ self.B.T
+
+    def take(self, states: Plane, actions: Plane) -> Transitions:
+        return Transitions(states, actions, self.step(states, actions))
+
+    def demonstrate(
+        self, expert: Callable[[Plane], Plane], episodes: int, rng: np.random.Generator
+    ) -> Transitions:
+        """Episodes start in the left half-plane, so that much of the space goes unseen."""
+        if episodes == 0:
+            return self.take(np.empty((0, 2)), np.empty((0, self.B.shape[1])))
+        states = [rng.uniform([-2, -2], [0, 2], (episodes, 2))]
+        actions = []
+        for _ in range(EPISODE_LENGTH):
+            actions.append(expert(states[-1]))
+            states.append(self.step(states[-1], actions[-1]))
+        columns = states[:-1], actions, states[1:]
+        return Transitions(*(np.concatenate(np.stack(column, axis=1)) for column in columns))
+
+    def explore(self, rng: np.random.Generator, count: int = 400) -> Transitions:
+        return self.take(rng.uniform(-2.2, 2.2, (count, 2)), rng.normal(0, 0.7, (count, 2)))
+
+
+def draw_test_points(rng: np.random.Generator, count: int = 400) -> tuple[Plane, Plane]:
+    return rng.uniform(-2, 2, (count, 2)), rng.normal(0, 0.5, (count, 2))

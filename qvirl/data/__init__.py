@@ -1,0 +1,1 @@
+"""Transitions, their units and their bounds."""

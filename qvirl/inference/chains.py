@@ -1,0 +1,176 @@
+"""Chains that run side by side until they have mixed, or their budget is spent."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from numpyro.infer import NUTS
+from numpyro.infer.hmc import HMCState
+
+from qvirl.inference.checkpoint import Checkpoint
+from qvirl.inference.mixing import Mixing, Nuts
+from qvirl.inference.target import Target
+from qvirl.support.arrays import to_device
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import MixingError
+from qvirl.support.progress import Progress
+
+log = logging.getLogger(__name__)
+
+ROUND = 50
+STEP_SIZE_ATTEMPTS = 3
+FIRST_STEP_SIZE = 0.1
+
+
+class Trace(NamedTuple):
+    positions: Float[np.ndarray, "chains draws dim"]
+    monitored: Float[np.ndarray, "chains draws quantities"]
+    diverged: Bool[np.ndarray, "chains draws"]
+    leapfrog_steps: Int[np.ndarray, "chains draws"]
+
+
+class _Tuning(NamedTuple):
+    """The settings that shape a chain. The others only say when it stops."""
+
+    warmup: int
+    target_acceptance: float
+    max_tree_depth: int
+
+
+class Chains:
+    """Each iteration's randomness follows from its number, so a resumed run is the same run."""
+
+    def __init__(
+        self,
+        target: Target,
+        starts: Float[np.ndarray, "chains dim"],
+        settings: Nuts,
+        key: PRNGKeyArray,
+        checkpoint: str | Path | None = None,
+    ) -> None:
+        self._target, self._settings = target, settings
+        self._tuning = _Tuning(settings.warmup, settings.target_acceptance, settings.max_tree_depth)
+        keys = jax.random.key_data(jax.random.split(key, len(starts)))
+        with jax.enable_x64(False):
+            self._states = _start(target, self._tuning, to_device(starts), keys)
+        self._rounds: list[Trace] = []
+        self._done = 0
+        identity = target, self._tuning, starts, keys
+        self._checkpoint = None if checkpoint is None else Checkpoint.of(checkpoint, identity)
+        if self._checkpoint and self._checkpoint.path.exists():
+            self._states, trace = self._checkpoint.load((self._states, Trace._make(Trace._fields)))
+            self._rounds, self._done = [trace], trace.diverged.shape[1]
+            log.info("Resuming the chains after %d iterations", self._done)
+        elif self._checkpoint:
+            log.info("No saved chains match this model, so they start in %s", self._checkpoint.path)
+
+    def draw(self, count: int, phase: str, progress: Progress) -> Trace:
+        """The first `count` draws after the warm-up, mixed or not."""
+        warmup = self._settings.warmup
+        while self._done < warmup + count:
+            with jax.enable_x64(False):
+                self._states, trace = _advance(self._target, self._tuning, self._states)
+            self._rounds.append(jax.device_get(trace))
+            self._done += ROUND
+            if self._checkpoint:
+                self._checkpoint.save((self._states, self._joined()))
+            steps = {"leapfrog_steps": float(self._rounds[-1].leapfrog_steps.mean())}
+            progress(phase, min(self._done, warmup + count), warmup + count, steps)
+        return Trace._make(part[:, warmup : warmup + count] for part in self._joined())
+
+    def _joined(self) -> Trace:
+        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._rounds)
+
+
+def draw_until_mixed(
+    target: Target,
+    starts: Float[np.ndarray, "chains dim"],
+    settings: Nuts,
+    key: PRNGKeyArray,
+    checkpoint: str | Path | None,
+    progress: Progress,
+) -> tuple[Trace, dict[str, float]]:
+    """Draws that passed every check, and their diagnostics. Otherwise a `MixingError`."""
+    for _ in range(STEP_SIZE_ATTEMPTS):
+        chains = Chains(target, starts, settings, key, checkpoint)
+        for count in settings.checks():
+            trace = chains.draw(count, "nuts", progress)
+            mixing, divergences = Mixing.of(trace.monitored), int(trace.diverged.sum())
+            diagnostics = {
+                **mixing._asdict(),
+                "divergences": divergences,
+                "draws": trace.diverged.size,
+                "leapfrog_steps": float(trace.leapfrog_steps.mean()),
+            }
+            faults = "; ".join(settings.faults(mixing, divergences, count))
+            if not faults:
+                return trace, diagnostics
+            log.info("Not mixed after %d draws a chain: %s", count, faults)
+            if settings.too_many(divergences, count):
+                break
+        else:
+            break
+        # More draws would diverge as often, so the chains start again with shorter steps.
+        settings = replace(settings, target_acceptance=1 - (1 - settings.target_acceptance) / 4)
+    raise MixingError(
+        f"the chains did not mix in {count} draws each: {faults}. Raise max_draws, or "
+        "target_acceptance if trajectories diverged",
+        diagnostics,
+    )
+
+
+def _kernel(target: Target, tuning: _Tuning) -> NUTS:
+    return NUTS(
+        potential_fn=lambda position: -target.guide(position),
+        step_size=FIRST_STEP_SIZE,
+        adapt_mass_matrix=False,
+        target_accept_prob=tuning.target_acceptance,
+        max_tree_depth=tuning.max_tree_depth,
+    )
+
+
+@compiled
+def _start(
+    target: Target,
+    tuning: _Tuning,
+    starts: Float[Array, "chains dim"],
+    keys: UInt32[Array, "chains 2"],
+) -> HMCState:
+    def start(position: Array, key: Array) -> HMCState:
+        return _kernel(target, tuning).init(key, tuning.warmup, position)
+
+    # Fixed types let the first round share its compiled code with the later ones.
+    return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(start)(starts, keys))
+
+
+@compiled
+def _advance(target: Target, tuning: _Tuning, states: HMCState) -> tuple[HMCState, Trace]:
+    def run(state: HMCState) -> tuple[HMCState, Trace]:
+        kernel = _kernel(target, tuning)
+        kernel.init(state.rng_key, tuning.warmup, state.z)  # NumPyro builds the kernel here.
+
+        def step(carry: tuple[HMCState, Array], _: None) -> tuple[tuple[HMCState, Array], Trace]:
+            state, correction = carry
+            nuts_key, accept_key = jax.random.split(state.rng_key)
+            moved = kernel.sample(state._replace(rng_key=nuts_key), (), {})
+            # NUTS is reversible for the guide, so this test makes the chain exact for the sum.
+            new_correction = target.correction(moved.z)
+            accepted = jnp.log(jax.random.uniform(accept_key)) < new_correction - correction
+            z, gradient, energy, correction = jax.tree.map(
+                lambda new, old: jnp.where(accepted, new, old),
+                (moved.z, moved.z_grad, moved.potential_energy, new_correction),
+                (state.z, state.z_grad, state.potential_energy, correction),
+            )
+            state = moved._replace(z=z, z_grad=gradient, potential_energy=energy)
+            row = z, target.monitored(z), moved.diverging, moved.num_steps
+            return (state, correction), Trace._make(row)
+
+        (state, _), trace = jax.lax.scan(step, (state, target.correction(state.z)), length=ROUND)
+        return state, trace
+
+    return jax.vmap(run)(states)

@@ -1,0 +1,46 @@
+"""Chains on disk, so that a killed run carries on where it stopped."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import jax
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from qvirl.support.atomic import write_whole
+from qvirl.support.errors import InputError
+
+FORMAT_VERSION = 1
+
+Tree = TypeVar("Tree")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+
+    @classmethod
+    def of(cls, folder: str | Path, identity: Any) -> Self:
+        """The file is named by a hash of `identity`, so only the same run can ever resume it."""
+        leaves, structure = jax.tree.flatten(identity)
+        digest = hashlib.sha256(f"{FORMAT_VERSION} {structure}".encode())
+        for leaf in leaves:
+            digest.update(np.asarray(leaf).tobytes())
+        folder = Path(folder).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        return cls(folder / f"chains-{digest.hexdigest()[:16]}.safetensors")
+
+    def save(self, tree: Any) -> None:
+        arrays = {str(i): np.array(leaf, order="C") for i, leaf in enumerate(jax.tree.leaves(tree))}
+        write_whole(self.path, safetensors.numpy.save(arrays))
+
+    def load(self, like: Tree) -> Tree:
+        leaves, structure = jax.tree.flatten(like)
+        try:
+            arrays = safetensors.numpy.load_file(self.path)
+            return jax.tree.unflatten(structure, [arrays[str(i)] for i in range(len(leaves))])
+        except (KeyError, SafetensorError) as error:
+            raise InputError(f"{self.path} is damaged. Delete it to sample afresh") from error

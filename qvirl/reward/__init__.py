@@ -1,0 +1,1 @@
+"""Priors on the reward, and the evidence that comes from comparing behaviour."""

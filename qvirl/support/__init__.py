@@ -1,0 +1,1 @@
+"""What the method stands on: networks, optimisation, compilation and checks."""
