@@ -31,9 +31,8 @@ def provenance() -> dict[str, Any]:
 
 def hash_transitions(transitions: Transitions) -> str:
     digest = hashlib.sha256(repr(transitions).encode())
-    for column in vars(transitions).values():
-        if column is not None:
-            digest.update(column.tobytes())
+    for column in transitions.arrays.values():
+        digest.update(column.tobytes())
     return digest.hexdigest()
 
 

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
+from qvirl.data.precision import sufficient_dtype
 from qvirl.data.transitions import Transitions
 from qvirl.support.errors import InputError
 
@@ -17,7 +18,7 @@ def as_box(bounds: Bounds | None, action_dim: int) -> Float[np.ndarray, "2 act"]
     if bounds is None:
         return None
     try:
-        low, high = (np.broadcast_to(np.asarray(side, np.float32), action_dim) for side in bounds)
+        low, high = (np.broadcast_to(np.asarray(side, float), action_dim) for side in bounds)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"action_bounds must be (low, high), each a number or {action_dim} numbers: {error}"
@@ -29,7 +30,7 @@ def as_box(bounds: Bounds | None, action_dim: int) -> Float[np.ndarray, "2 act"]
         return None
     if np.isinf(box).any():
         raise InputError(f"action_bounds must be all finite or all infinite, got {low} to {high}")
-    return box
+    return box.astype(sufficient_dtype(box))
 
 
 def clip_actions(transitions: Transitions, bounds: Bounds | None, name: str) -> Transitions:

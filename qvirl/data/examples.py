@@ -25,7 +25,12 @@ class Examples(eqx.Module):
     @classmethod
     def of(cls, demos: Transitions, units: Units) -> Self:
         actions = units.model_actions(demos.actions)
-        return cls(demos.observations, units.observations, actions, demos.episode_numbers())
+        observations, scaling = demos.observations, units.observations
+        if np.result_type(observations, scaling.shift) == np.float64:
+            # Compiled code works in float32, so the offset must go first.
+            observations = units.model_observations(observations)
+            scaling = Scaling.from_bounds(*np.outer([-1, 1], np.ones(demos.observation_dim)))
+        return cls(observations, scaling, actions, demos.episode_numbers())
 
     def __len__(self) -> int:
         return len(self.actions)

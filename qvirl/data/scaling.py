@@ -6,6 +6,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from qvirl.data.precision import is_constant, sufficient_dtype
 from qvirl.storage import storable
 
 Values = TypeVar("Values", np.ndarray, Array)
@@ -13,7 +14,10 @@ Values = TypeVar("Values", np.ndarray, Array)
 
 @storable("scaling")
 class Scaling(eqx.Module):
-    """The map from a user's `x` to the model's `(x - shift) / scale`, along the last axis."""
+    """The map from a user's `x` to the model's `(x - shift) / scale`, along the last axis.
+
+    It is in float64 if the data are, so that their offset is removed before they are rounded.
+    """
 
     shift: Float[np.ndarray, " dim"]
     scale: Float[np.ndarray, " dim"]
@@ -21,7 +25,8 @@ class Scaling(eqx.Module):
     @classmethod
     def from_bounds(cls, low: Float[ArrayLike, " dim"], high: Float[ArrayLike, " dim"]) -> Self:
         """Map the box to [-1, 1]."""
-        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        box = np.array([low, high], float)
+        low, high = box.astype(sufficient_dtype(box))
         return cls((high + low) / 2, (high - low) / 2)
 
     @classmethod
@@ -30,8 +35,9 @@ class Scaling(eqx.Module):
         pooled_mean, pooled_sd = _moments(main, other)
         shift, sd = _moments(main) if len(main) > 1 else (pooled_mean, pooled_sd)
         scale = np.maximum(sd, pooled_sd / 4)
-        constant = scale <= 1e-7 * np.abs(shift) + 1e-8
-        return cls(shift.astype(np.float32), np.where(constant, 1, scale).astype(np.float32))
+        dtype = np.result_type(main, other, np.float32)
+        constant = is_constant(scale, np.abs(shift), dtype)
+        return cls(shift.astype(dtype), np.where(constant, 1, scale).astype(dtype))
 
     def to_model(self, x: Values) -> Values:
         return (x - self.shift) / self.scale

@@ -1,6 +1,6 @@
 """The one type for demonstrations and auxiliary data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -8,10 +8,15 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float, Int
 
+from qvirl.data.names import Names, as_names, by_name, labels_of, positions
+from qvirl.data.precision import sufficient_dtype
 from qvirl.storage import storable
-from qvirl.support.arrays import as_column, as_finite, as_rows, require_same_length
+from qvirl.support.arrays import as_column, as_finite, as_matrix, as_real, require_same_length
 from qvirl.support.buffers import freeze, joined
 from qvirl.support.errors import InputError
+
+# A successor is the next row if they differ by less than this share of the column's range.
+SAME_STATE = 1e-5
 
 
 @storable("transitions")
@@ -22,6 +27,9 @@ class Transitions:
     `terminated` marks a step after which no reward follows. `truncated` marks a time limit, which
     ends the episode but not the value. `rewards` are for evaluation: no fit reads them.
     Discrete actions are a column of indices, which may be given with shape (n,).
+
+    Arrays are kept in float32, or in float64 where their offset needs it. If the columns have
+    names, which a pandas DataFrame supplies, other data and later queries are matched by them.
     """
 
     observations: Float[np.ndarray, "n obs"]
@@ -30,6 +38,8 @@ class Transitions:
     terminated: Bool[np.ndarray, " n"]
     truncated: Bool[np.ndarray, " n"]
     rewards: Float[np.ndarray, " n"] | None
+    observation_names: Names | None
+    action_names: Names | None
 
     def __init__(
         self,
@@ -39,14 +49,21 @@ class Transitions:
         terminated: Bool[ArrayLike, " n"] | None = None,
         truncated: Bool[ArrayLike, " n"] | None = None,
         rewards: Float[ArrayLike, " n"] | None = None,
+        *,
+        observation_names: Iterable[str] | None = None,
+        action_names: Iterable[str] | None = None,
     ) -> None:
-        observations = as_rows("observations", observations)
+        observations, observation_names = _named("observation", observations, observation_names)
+        actions, action_names = _named("action", actions, action_names)
         count, size = observations.shape
-        actions = as_finite("actions", actions)
+        if set(labels_of(next_observations) or ()) == set(observation_names or ()):
+            next_observations = by_name("next_observations", next_observations, observation_names)
+        successors = as_matrix("next_observations", next_observations, size)
+        dtype = sufficient_dtype(observations, successors)
         columns = {
-            "observations": observations,
-            "actions": as_rows("actions", actions[:, None] if actions.ndim == 1 else actions),
-            "next_observations": as_rows("next_observations", next_observations, size),
+            "observations": as_finite("observations", observations, dtype),
+            "actions": as_finite("actions", actions, sufficient_dtype(actions)),
+            "next_observations": as_finite("next_observations", successors, dtype),
             "terminated": as_flags("terminated", terminated, count),
             "truncated": as_flags("truncated", truncated, count),
             "rewards": None if rewards is None else as_column("rewards", rewards),
@@ -54,19 +71,25 @@ class Transitions:
         require_same_length(**columns)
         for name, column in columns.items():
             object.__setattr__(self, name, None if column is None else freeze(column))
+        object.__setattr__(self, "observation_names", observation_names)
+        object.__setattr__(self, "action_names", action_names)
 
     def __len__(self) -> int:
         return len(self.observations)
 
     def __getitem__(self, rows: slice | Int[np.ndarray, " k"] | Bool[np.ndarray, " n"]) -> Self:
-        columns = vars(self).items()
-        return self.replace(**{name: array[rows] for name, array in columns if array is not None})
+        return self.replace(**{name: array[rows] for name, array in self.arrays.items()})
 
     def __repr__(self) -> str:
         return (
             f"Transitions({len(self)} steps, {self.observation_dim} observation and "
             f"{self.action_dim} action dimensions)"
         )
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The fields that have one row a step."""
+        return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
 
     @property
     def observation_dim(self) -> int:
@@ -85,14 +108,55 @@ class Transitions:
         """The weight of each successor's value. A termination ends it; a time limit does not."""
         return np.where(self.terminated, 0.0, gamma)
 
-    def replace(self, **columns: Any) -> Self:
-        return type(self)(**{**vars(self), **columns})
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other fields. Column names are dropped if the number of columns changes."""
+        fields = vars(self).copy()
+        for field, names in ("observations", "observation_names"), ("actions", "action_names"):
+            if fields[names] and field in changes:
+                width = as_real(field, changes[field]).shape[1:] or (1,)
+                fields[names] = fields[names] if width == (len(fields[names]),) else None
+        return type(self)(**fields | changes)
+
+    def matched_to(self, other: Self, name: str = "these data", owner: str = "the others") -> Self:
+        """These steps with their columns in the order of `other`'s, and under its names.
+
+        Columns are matched by position only where one side has no names.
+
+        Args:
+            name, owner: What an error calls these steps, and `other`.
+
+        Raises:
+            InputError: If the sizes or the names differ.
+        """
+        self.require_sizes(name, other.observation_dim, other.action_dim, owner)
+        return self.in_order(other.observation_names, other.action_names, name, owner)
+
+    def in_order(
+        self, observation_names: Names | None, action_names: Names | None, name: str, owner: str
+    ) -> Self:
+        """As `matched_to`, given only the names."""
+        changes: dict[str, Any] = {}
+        for names, wanted, fields in [
+            ("observation_names", observation_names, ["observations", "next_observations"]),
+            ("action_names", action_names, ["actions"]),
+        ]:
+            given = getattr(self, names)
+            if given is None or wanted is None or given == wanted:
+                continue
+            if None in (order := positions(wanted, given)) or len(given) != len(wanted):
+                raise InputError(
+                    f"the {fields[0]} are {list(given)} in {name}, but {list(wanted)} in {owner}. "
+                    "Columns are matched by name, so give them the same names"
+                )
+            changes |= {field: freeze(getattr(self, field).take(order, 1)) for field in fields} | {
+                names: wanted
+            }
+        return self.replace(**changes) if changes else self
 
     def episode_numbers(self) -> Int[np.ndarray, " n"]:
         """An episode starts after every ending, and wherever a step is not where the last led."""
         breaks = (self.terminated | self.truncated)[:-1]
-        for led_to, found in zip(self.next_observations.T, self.observations.T, strict=True):
-            breaks |= ~np.isclose(led_to[:-1], found[1:])
+        breaks |= ~leads_on(self.observations, self.next_observations)
         return np.append(0, np.cumsum(breaks))[: len(self)]
 
     def episodes(self) -> list[Self]:
@@ -109,15 +173,39 @@ class Transitions:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """Join in order. Rewards are kept only if every part has them."""
-        columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
+        """Join in order, matching columns by name. Rewards are kept if every part has them."""
+        named = max(parts, key=lambda part: bool(part.observation_names) + bool(part.action_names))
+        arrays = [part.matched_to(named, "one part", "another").arrays for part in parts]
+        shared = set.intersection(*map(set, arrays))
         return cls(
-            **{
-                name: joined(arrays)
-                for name, arrays in columns.items()
-                if all(array is not None for array in arrays)
-            }
+            **{field: joined([each[field] for each in arrays]) for field in shared},
+            observation_names=named.observation_names,
+            action_names=named.action_names,
         )
+
+
+def leads_on(
+    observations: Float[np.ndarray, "n obs"], successors: Float[np.ndarray, "n obs"]
+) -> Bool[np.ndarray, " n-1"]:
+    """Whether each row's successor is the next row, whatever the origin and the units."""
+    same = np.ones(max(len(observations) - 1, 0), bool)
+    if len(same):
+        spreads = np.maximum(np.ptp(observations, axis=0), np.ptp(successors, axis=0))
+        rounding = np.finfo(observations.dtype).eps * np.abs(observations[0])
+        tolerances = SAME_STATE * spreads + rounding
+        for start in range(0, len(same), 4096):
+            rows = slice(start, start + 4096)
+            gaps = np.abs(successors[:-1][rows] - observations[1:][rows])
+            same[rows] = (gaps <= tolerances).all(axis=1)
+    return same
+
+
+def _named(kind: str, values: Any, names: Iterable[str] | None) -> tuple[np.ndarray, Names | None]:
+    array = as_real(f"{kind}s", values)
+    array = as_matrix(f"{kind}s", array[:, None] if (kind, array.ndim) == ("action", 1) else array)
+    if names is None and hasattr(values, "columns"):
+        names = labels_of(values)
+    return array, as_names(f"{kind}_names", names, array.shape[1])
 
 
 def as_flags(name: str, values: Any, count: int) -> Bool[np.ndarray, " n"]:

@@ -1,7 +1,7 @@
 """The user's observations and actions, and the standardised ones that networks see."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import numpy as np
@@ -9,10 +9,11 @@ from jaxtyping import ArrayLike, Float, Int
 
 from qvirl.data.bounds import Bounds, as_box, clip_actions
 from qvirl.data.discrete_actions import look_discrete, with_one_hot_actions
+from qvirl.data.names import Names, by_name
 from qvirl.data.scaling import Scaling
 from qvirl.data.transitions import Transitions
 from qvirl.storage import storable
-from qvirl.support.arrays import as_rows, require_same_length
+from qvirl.support.arrays import as_finite, as_matrix, as_real, require_same_length
 from qvirl.support.errors import InputError, require_count
 
 # An action this close to a bound is on it: rescaling in float32 is not exact.
@@ -21,9 +22,13 @@ BOUND_TOLERANCE = 1e-6
 
 @storable("units")
 class Units(eqx.Module):
+    """A query is one step or a batch: arrays, or a DataFrame, Series or dict matched by name."""
+
     observations: Scaling
     actions: Scaling
     box: Float[np.ndarray, "2 act"] | None
+    observation_names: Names | None = eqx.field(default=None, static=True)
+    action_names: Names | None = eqx.field(default=None, static=True)
 
     @classmethod
     def from_data(cls, demos: Transitions, aux: Transitions, bounds: Bounds | None) -> Self:
@@ -32,22 +37,40 @@ class Units(eqx.Module):
             actions = Scaling.from_data(np.vstack([demos.actions, aux.actions]), aux.actions[:0])
         else:
             actions = Scaling.from_bounds(*box)
-        return cls(Scaling.from_data(demos.observations, aux.observations), actions, box)
+        observations = Scaling.from_data(demos.observations, aux.observations)
+        return cls(observations, actions, box, *_names(demos, aux))
 
-    def model_observations(self, observations: ArrayLike) -> Float[np.ndarray, "n obs"]:
-        size = len(self.observations.scale)
-        return self.observations.to_model(as_rows("observations", observations, size))
+    def user_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
+        """A query's observations, checked, as float64 rows in the user's units."""
+        return np.atleast_2d(self._observations(observations)).astype(float)
 
-    def model_actions(self, actions: ArrayLike) -> Float[np.ndarray, "n act"]:
-        actions = self.clip(as_rows("actions", actions, len(self.actions.scale)))
-        scaled = self.actions.to_model(actions)
+    def user_rows(
+        self, observations: Any, actions: Any
+    ) -> tuple[Float[np.ndarray, "n obs"], Float[np.ndarray, "n act"]]:
+        """A query's pairs, checked and clipped, as float64 rows in the user's units."""
+        states, taken = self.user_observations(observations), self._actions(actions).astype(float)
+        require_same_length(observations=states, actions=taken)
+        return states, taken
+
+    def is_single(self, observations: Any) -> bool:
+        """Whether a query is one step, with no batch axis."""
+        return self._observations(observations).ndim == 1
+
+    def model_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
+        states = self.observations.to_model(np.atleast_2d(self._observations(observations)))
+        return states.astype(np.float32, copy=False)
+
+    def model_actions(self, actions: Any) -> Float[np.ndarray, "n act"]:
+        actions = self._actions(actions)
+        scaled = self.actions.to_model(actions).astype(np.float32, copy=False)
         if self.box is None:
             return scaled
-        on_bound = np.isclose(actions, self.box[:, None], rtol=2e-7, atol=0).any(axis=0)
+        rounding = 2 * np.finfo(self.box.dtype).eps * np.abs(self.box[:, None])
+        on_bound = (np.abs(actions - self.box[:, None]) <= rounding).any(axis=0)
         return np.where(on_bound | (np.abs(scaled) > 1 - BOUND_TOLERANCE), np.sign(scaled), scaled)
 
     def model_pairs(
-        self, observations: ArrayLike, actions: ArrayLike
+        self, observations: Any, actions: Any
     ) -> tuple[Float[np.ndarray, "n obs"], Float[np.ndarray, "n act"]]:
         states, scaled = self.model_observations(observations), self.model_actions(actions)
         require_same_length(observations=states, actions=scaled)
@@ -57,34 +80,66 @@ class Units(eqx.Module):
         return self.clip(self.actions.to_user(actions))
 
     def act(
-        self, location: Callable[[np.ndarray], np.ndarray], observations: Float[ArrayLike, "*n obs"]
+        self, location: Callable[[np.ndarray], np.ndarray], observations: Any
     ) -> Float[np.ndarray, "*n act"]:
         """Follow a policy in model units, from a batch of observations or a single one."""
-        actions = self.user_actions(location(self.model_observations(np.atleast_2d(observations))))
-        return actions[0] if np.ndim(observations) == 1 else actions
+        observations = self._observations(observations)
+        actions = self.user_actions(location(self.model_observations(observations)))
+        return actions[0] if observations.ndim == 1 else actions
 
     def choose(
-        self, scores: Callable[[np.ndarray], ArrayLike], observations: Float[ArrayLike, "*n obs"]
+        self, scores: Callable[[np.ndarray], ArrayLike], observations: Any
     ) -> Int[np.ndarray, "*n"]:
         """The discrete action of highest score, from a batch of observations or a single one."""
-        actions = np.asarray(scores(self.model_observations(np.atleast_2d(observations)))).argmax(1)
-        return actions[0] if np.ndim(observations) == 1 else actions
+        observations = self._observations(observations)
+        actions = np.asarray(scores(self.model_observations(observations))).argmax(1)
+        return actions[0] if observations.ndim == 1 else actions
 
     def clip(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
-        return actions if self.box is None else np.clip(actions, *self.box)
+        return actions if self.box is None else actions.clip(*self.box)
 
     def to_model(self, transitions: Transitions) -> Transitions:
-        return transitions.replace(
-            observations=self.model_observations(transitions.observations),
-            actions=self.model_actions(transitions.actions),
-            next_observations=self.model_observations(transitions.next_observations),
+        steps = self.matched(transitions)
+        return steps.replace(
+            observations=self.model_observations(steps.observations),
+            actions=self.model_actions(steps.actions),
+            next_observations=self.model_observations(steps.next_observations),
         )
+
+    def matched(self, transitions: Transitions) -> Transitions:
+        """A user's transitions with their columns in the model's order."""
+        names = self.observation_names, self.action_names
+        return transitions.in_order(*names, "these transitions", "the model")
+
+    def _observations(self, values: Any) -> Float[np.ndarray, "*n obs"]:
+        return _checked("observations", values, self.observation_names, self.observations)
+
+    def _actions(self, values: Any) -> Float[np.ndarray, "n act"]:
+        actions = _checked("actions", values, self.action_names, self.actions)
+        return self.clip(np.atleast_2d(actions))
+
+
+def _checked(
+    field: str, values: Any, names: Names | None, scaling: Scaling
+) -> Float[np.ndarray, "*n size"]:
+    """One row or a batch of them, finite and in the precision that they came in."""
+    array = np.atleast_1d(as_real(field, by_name(field, values, names)))
+    if array.shape != scaling.scale.shape:
+        as_matrix(field, array, len(scaling.scale))
+    if not np.isfinite(array).all():
+        as_finite(field, np.atleast_2d(array), float)
+    return array
+
+
+def _names(demos: Transitions, aux: Transitions) -> tuple[Names | None, Names | None]:
+    return demos.observation_names or aux.observation_names, demos.action_names or aux.action_names
 
 
 def encode_actions(
     demos: Transitions, aux: Transitions, bounds: Bounds | None, action_count: int | None
 ) -> tuple[Transitions, Transitions, Units]:
     """The data as the prior sees them, clipped or one-hot, and the units that they suggest."""
+    aux = aux.matched_to(demos, "the auxiliary transitions", "the demonstrations")
     if action_count is not None:
         require_count(2, action_count=action_count)
         if bounds is not None:
@@ -92,7 +147,7 @@ def encode_actions(
         demos, aux = (with_one_hot_actions(steps, action_count) for steps in (demos, aux))
         unscaled = Scaling.from_bounds(-np.ones(action_count), np.ones(action_count))
         observations = Scaling.from_data(demos.observations, aux.observations)
-        return demos, aux, Units(observations, unscaled, None)
+        return demos, aux, Units(observations, unscaled, None, *_names(demos, aux))
     if bounds is None and look_discrete(np.vstack([demos.actions, aux.actions])):
         raise InputError(
             "every action is a whole number. If they are discrete, give action_count; if they "

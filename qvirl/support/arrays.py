@@ -48,14 +48,20 @@ def map_blocks(function: Callable[[np.ndarray], PyTree], rows: Float[np.ndarray,
     return jax.tree.unflatten(structure, wholes)
 
 
-def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:
-    """`values` as finite real numbers, copied unless frozen. An error names the first bad row."""
+def as_real(name: str, values: Any) -> np.ndarray:
+    """`values` as an array of real numbers of any type, with no copy."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"its type is {array.dtype}")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not an array of real numbers: {error}") from error
+    return array
+
+
+def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndarray, "..."]:
+    """`values` as finite real numbers, copied unless frozen. An error names the first bad row."""
+    array = as_real(name, values)
     with np.errstate(over="ignore", invalid="ignore"):
         if not (is_frozen(array) and array.dtype == dtype):
             given, array = array, aligned_empty(array.shape, dtype)
@@ -70,12 +76,17 @@ def as_finite(name: str, values: Any, dtype: type = np.float32) -> Float[np.ndar
     return array
 
 
-def as_rows(name: str, values: Any, columns: int | None = None) -> Float[np.ndarray, "n columns"]:
-    """`values` as a finite float32 matrix with one row a step."""
-    array = as_finite(name, values)
+def as_matrix(name: str, values: Any, columns: int | None = None) -> np.ndarray:
+    """`values` as a real matrix with one row a step, with no copy."""
+    array = as_real(name, values)
     if array.ndim != 2 or array.shape[1] == 0 or columns not in (None, array.shape[1]):
         raise InputError(f"{name} must have shape (n, {columns or 'size'}), got {array.shape}")
     return array
+
+
+def as_rows(name: str, values: Any, columns: int | None = None) -> Float[np.ndarray, "n columns"]:
+    """`values` as a finite float32 matrix with one row a step."""
+    return as_finite(name, as_matrix(name, values, columns))
 
 
 def as_column(name: str, values: Any) -> Float[np.ndarray, " n"]:

@@ -36,5 +36,6 @@ def is_frozen(array: Shaped[np.ndarray, "..."]) -> bool:
 
 def joined(parts: Sequence[Shaped[np.ndarray, "_ ..."]]) -> Shaped[np.ndarray, "rows ..."]:
     """Their concatenation, aligned and frozen."""
-    whole = aligned_empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
+    dtypes = {part.dtype for part in parts}
+    whole = aligned_empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*dtypes))
     return freeze(np.concatenate(parts, out=whole))

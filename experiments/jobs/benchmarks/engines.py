@@ -121,4 +121,4 @@ def _measure(job: FitJob, size: int, folder: Path) -> Metrics:
 
 
 def _megabytes(steps: Transitions) -> float:
-    return sum(column.nbytes for column in vars(steps).values() if column is not None) / 1e6
+    return sum(column.nbytes for column in steps.arrays.values()) / 1e6

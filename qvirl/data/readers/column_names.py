@@ -68,3 +68,8 @@ def assign_columns(names: Sequence[str]) -> dict[str, list[int]]:
     if unread := [name for name in names if name.strip() and role_of(name) is None]:
         log.warning("Columns that are not read: %s", ", ".join(map(repr, unread)))
     return {field: list(entries.values()) for field, entries in found.items()}
+
+
+def identity_of(header: str) -> tuple[str, str]:
+    """What two spellings of one column's name share."""
+    return role_of(header) or ("", "_".join(re.findall(r"[^\W_]+", header.lower())))

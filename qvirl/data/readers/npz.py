@@ -23,7 +23,7 @@ Read = Callable[[str], np.ndarray]
 
 
 def save_transitions(transitions: Transitions, path: str | Path) -> None:
-    columns = {KEYS[name]: array for name, array in vars(transitions).items()}
+    columns = {KEYS[name]: array for name, array in transitions.arrays.items()}
     with Path(path).open("wb") as file:
         present = {key: array for key, array in columns.items() if array is not None}
         np.savez_compressed(file, format_version=FORMAT_VERSION, **present)
