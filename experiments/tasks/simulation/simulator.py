@@ -9,6 +9,7 @@ import gymnasium as gym
 import mujoco
 
 import experiments.fork  # noqa: F401 (it registers the task)
+from experiments.tasks.rewards.terms import ReplacedReward, read_terms
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
 from qvirl.support.errors import require_positive
@@ -21,12 +22,16 @@ DEFAULT_TIME_LIMIT = 1000
 
 @dataclass(frozen=True)
 class Simulator:
-    """`mass` and `friction` multiply those of every part of a MuJoCo model."""
+    """`mass` and `friction` multiply those of every part of a MuJoCo model.
+
+    A `reward`, which is a list of terms, takes the place of the task's own.
+    """
 
     id: str
     kwargs: dict[str, Any]
     mass: float = 1.0
     friction: float = 1.0
+    reward: list[dict[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         require_positive(mass=self.mass, friction=self.friction)
@@ -48,7 +53,8 @@ class Simulator:
             )
         if env.spec is None or env.spec.max_episode_steps is None:
             env = gym.wrappers.TimeLimit(env, DEFAULT_TIME_LIMIT)
-        return gym.wrappers.FlattenObservation(env)
+        env = gym.wrappers.FlattenObservation(env)
+        return env if self.reward is None else ReplacedReward(env, read_terms(self.reward))
 
     def _alter(self, env: Any) -> None:
         if self.mass == self.friction == 1:
