@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 import qvirl
 from baselines.agents.contract import Training
@@ -14,7 +15,7 @@ from experiments.reports.results.records import load_records
 from experiments.reports.results.table import Results
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
+from experiments.runs.saved import build_saved, evaluate_saved
 from qvirl.storage import load_model
 
 FORMATS = Path(__file__).parent / "formats"
@@ -31,7 +32,7 @@ WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 @pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
 def test_a_saved_run_gives_its_recorded_metrics(path):
     folder = RunFolder(path)
-    metrics = build(settings_of(folder.read_config())).evaluate(folder).metrics
+    metrics = evaluate_saved(folder).metrics
     recorded = folder.read_result()["metrics"]
     assert set(metrics) - set(recorded) <= ADDED_LATER
     for name in set(metrics) & set(recorded):
@@ -52,10 +53,11 @@ def test_saved_transitions_and_rewards_are_unchanged(path):
 
 def test_a_saved_training_snapshot_resumes():
     folder = RunFolder(FORMATS / "version_3_naf")
-    job = build(settings_of(folder.read_config()))
+    settings = folder.read_settings()
+    env, agent = build_saved(settings["env"]), build(OmegaConf.load(folder.config).agent)
     (origin,) = folder.checkpoint.glob("training-*")
-    training = Training(job.env.make, job.seed, snapshots=Snapshots(origin))
-    resumed, states = job.agent.train(training).actor, np.eye(3)
+    training = Training(env.make, settings["seed"], snapshots=Snapshots(origin))
+    resumed, states = agent.train(training).actor, np.eye(3)
     np.testing.assert_allclose(resumed.act(states), load_model(folder.model).act(states), atol=1e-5)
 
 

@@ -2,11 +2,14 @@
 
 import argparse
 import importlib
+import os
 import sys
 from pathlib import Path
 
 from experiments.cli.environment import configure_jax
 from experiments.cli.launch import launch
+from experiments.runs.identity import IMPORTS_VARIABLE
+from experiments.runs.saved import import_named_modules
 
 HYDRA_COMMANDS = {
     "fit": "fit a method to demonstrations and evaluate it; -m sweeps",
@@ -17,7 +20,9 @@ RUNS_HELP = "folders with runs under them, or files from `qvirl export`"
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
-        "qvirl", description="Bayesian inverse RL with continuous actions."
+        "qvirl",
+        description="Bayesian inverse RL with continuous actions.",
+        parents=[_shared_options()],
     )
     commands = root.add_subparsers(dest="command", required=True)
     for name, description in HYDRA_COMMANDS.items():
@@ -93,17 +98,36 @@ def _add_benchmarks(benchmark: argparse.ArgumentParser) -> None:
         agents.add_argument("--repeats", type=int, default=3, help="timings to take the median of")
 
 
+def _shared_options() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser("qvirl", add_help=False, allow_abbrev=False)
+    shared.add_argument(
+        "--import",
+        action="append",
+        default=[],
+        dest="modules",
+        metavar="MODULE",
+        help="with any command: a module of yours that a saved run needs; repeat it for several",
+    )
+    return shared
+
+
+def _run(arguments: list[str]) -> None:
+    shared, arguments = _shared_options().parse_known_args(arguments)
+    if shared.modules:
+        os.environ[IMPORTS_VARIABLE] = " ".join(shared.modules)
+    if arguments and arguments[0] in HYDRA_COMMANDS:
+        launch(arguments[0], arguments[1:])
+        return
+    options = vars(parser().parse_args(arguments))
+    del options["modules"]
+    import_named_modules()
+    importlib.import_module(f"experiments.cli.commands.{options.pop('command')}").main(**options)
+
+
 def main() -> None:
     configure_jax()
-    arguments = sys.argv[1:]
     try:
-        if arguments and arguments[0] in HYDRA_COMMANDS:
-            launch(arguments[0], arguments[1:])
-        else:
-            options = vars(parser().parse_args(arguments))
-            importlib.import_module(f"experiments.cli.commands.{options.pop('command')}").main(
-                **options
-            )
+        _run(sys.argv[1:])
     except Exception as error:
         from qvirl import QvirlError
 

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
+from experiments.runs.folder import RunFolder
 from experiments.runs.identity import run_name
+from experiments.runs.migrations import flatten
 
 # A job of the usual size stays under this.
 BYTES_A_JOB = 2 * 10**9
@@ -17,12 +19,13 @@ def register_resolvers() -> None:
 
 def gamma_of(run: str | None, otherwise: float) -> float:
     """The discount that a run of `qvirl fit` assumed. A bad run is reported when it is loaded."""
-    path = Path(str(run)).expanduser() / "config.yaml"
-    if run is None or not path.is_file():
+    if run is None:
         return otherwise
-    config = OmegaConf.load(path)
-    found = (OmegaConf.select(config, f"method.{key}") for key in ("gamma", "agent.learner.gamma"))
-    return next((gamma for gamma in found if gamma is not None), otherwise)
+    try:
+        settings = flatten(RunFolder(Path(str(run)).expanduser()).read_settings())
+        return float(settings.get("method.gamma") or settings["method.agent.learner.gamma"])
+    except (KeyError, ValueError):
+        return otherwise
 
 
 def parallel_jobs() -> int:

@@ -69,10 +69,11 @@ class ExpertJob:
         task = f"{self.env.id} {json.dumps(self.env.kwargs | altered, sort_keys=True)}"
         return {"task": task, "reward": reward}
 
-    def evaluate(self, folder: RunFolder) -> Report:
+    @staticmethod
+    def evaluate(folder: RunFolder, seed: int, env: Simulator, evaluation_episodes: int) -> Report:
         policy = load_model(folder.model)
-        episodes = final_episodes(policy, self.env, self.evaluation_episodes, self.seed)
-        return Report(return_metrics(episodes, self.env, None, self.seed))
+        episodes = final_episodes(policy, env, evaluation_episodes, seed)
+        return Report(return_metrics(episodes, env, None, seed))
 
 
 def _latest(run: str) -> Path:

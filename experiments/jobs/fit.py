@@ -10,7 +10,7 @@ from baselines.contract import Method, Task
 from baselines.practice.apprentice import Practice
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
-from experiments.jobs.engines import QVIRL, Engine, ValueWalk
+from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
@@ -22,6 +22,7 @@ from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError, MixturePosterior, Posterior, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.data.bounds import as_box
+from qvirl.posterior.assemble import AnyPosterior
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import require_count
 from qvirl.support.progress import silent
@@ -97,14 +98,16 @@ class FitJob:
             demos, spaces, read, make_env if simulated else None, self.seed
         )
 
-    def evaluate(self, folder: RunFolder) -> Report:
+    @staticmethod
+    def evaluate(folder: RunFolder, seed: int, env: Environment, evaluation: Evaluation) -> Report:
         policy, control, demos = map(
             load_model, (folder.model, folder.control, folder.demonstrations)
         )
-        apprentice = None if self.apprentice is None else load_model(folder.apprentice)
-        report = self.evaluation.run(policy, control, demos, self.env, self.seed, apprentice)
+        settings = folder.read_settings()
+        apprentice = load_model(folder.apprentice) if settings.get("apprentice") else None
+        report = evaluation.run(policy, control, demos, env, seed, apprentice)
         # The engines have warned already.
-        if not (isinstance(self.method, Engine) or getattr(self.method, "components", 1) > 1):
+        if not (isinstance(policy, AnyPosterior) or settings["method"].get("components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
         return report

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import yaml
 from omegaconf import DictConfig, OmegaConf
 
+from experiments.runs.identity import BOOKKEEPING
+from experiments.runs.migrations import FORMAT_VERSION, migrate, with_stable_names
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,24 @@ class RunFolder:
         """Stands in for the result until there is one, so that a killed run is still counted."""
         return self.path / "started.json"
 
-    def write_config(self, config: DictConfig) -> None:
-        write_whole(self.path / "config.yaml", OmegaConf.to_yaml(config, resolve=True).encode())
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
 
-    def read_config(self) -> DictConfig:
-        return DictConfig(OmegaConf.load(self.path / "config.yaml"))
+    def write_config(self, config: DictConfig) -> None:
+        saved = with_stable_names(OmegaConf.to_container(config, resolve=True))
+        versioned = {"format_version": FORMAT_VERSION} | saved
+        write_whole(self.config, yaml.safe_dump(versioned, sort_keys=False).encode())
+
+    def read_settings(self) -> dict[str, Any]:
+        """As plain data, in today's format. Text such as `${oc.env:HOME}` stays text."""
+        try:
+            saved = yaml.safe_load(self.config.read_bytes())
+            version = saved.pop("format_version", 1)
+        except (OSError, yaml.YAMLError, AttributeError, TypeError) as error:
+            raise InputError(f"{self.path} is not a run folder: {error}") from error
+        require_readable(version, self.path)
+        return migrate({k: v for k, v in saved.items() if k not in BOOKKEEPING}, version)
 
     def append_history(self, row: Mapping[str, Any]) -> None:
         with self.history.open("a", encoding="utf-8") as file:
@@ -89,12 +103,16 @@ class RunFolder:
             version = result["format_version"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.path} is not a run folder: {error}") from error
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has run format {version}, and this qvirl reads {FORMAT_VERSION}. "
-                "Upgrade qvirl."
-            )
+        require_readable(version, self.path)
         return result
+
+
+def require_readable(version: object, source: Path) -> None:
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{source} has run format {version}, and this qvirl reads up to {FORMAT_VERSION}. "
+            "Upgrade qvirl."
+        )
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:

@@ -13,8 +13,9 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from experiments.runs.migrations import OWN_PACKAGES
+
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
-OWN_PACKAGES = ("qvirl", "baselines", "experiments")
 LIBRARIES = (
     "equinox",
     "gymnasium",
@@ -36,6 +37,12 @@ FILES_OF_A_RUN = {
 LARGE_FILE = 10**8
 # These say where a run is recorded, and change nothing in it.
 BOOKKEEPING = ("hydra", "wandb", "sweep")
+# `--import` leaves its modules in this variable, which a sweep's workers inherit.
+IMPORTS_VARIABLE = "QVIRL_IMPORTS"
+
+
+def named_modules() -> list[str]:
+    return os.environ.get(IMPORTS_VARIABLE, "").split()
 
 
 def settings_of(config: DictConfig) -> dict[str, Any]:

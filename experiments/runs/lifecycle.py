@@ -3,7 +3,7 @@
 import logging
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,6 +20,7 @@ from experiments.runs.folder import RunFolder, write_record
 from experiments.runs.identity import algorithm_name, fingerprint, inputs_hash, settings_of
 from experiments.runs.order import Order
 from experiments.runs.provenance import provenance
+from experiments.runs.saved import import_named_modules, settings_needed_by
 from experiments.runs.tracking import Mirror
 from qvirl import InputError, QvirlError
 from qvirl.support.compilation import make_room_to_compile
@@ -53,8 +54,12 @@ class Job(Protocol):
     def train(self, run: Run) -> dict[str, float]:
         """Save a model in the run's folder, and return what it cost."""
 
-    def evaluate(self, folder: RunFolder) -> Report:
-        """Measure the saved model. The folder is all that it reads."""
+    @property
+    def evaluate(self) -> Callable[..., Report]:
+        """A static method that measures the saved model.
+
+        It gets the run's folder, and those of the job's settings that its other parameters name.
+        """
 
 
 def execute(order: Order) -> str | None:
@@ -69,6 +74,7 @@ def execute(order: Order) -> str | None:
         record, settings = _begin(folder, config, identity, order.command), settings_of(config)
         mirror, figures = Mirror(None), []
         try:
+            import_named_modules()
             job: Job = build(settings)
             mirror = build(config.wandb).open(folder.path, record["method"], settings)
             run = Run(folder, record["provenance"], mirror, SharedCache(order.shared, settings))
@@ -110,7 +116,8 @@ def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -
 def _train_and_evaluate(job: Job, run: Run) -> Metrics:
     make_room_to_compile()
     costs = job.train(run)
-    report = job.evaluate(run.folder)
+    needed = {name: getattr(job, name) for name in settings_needed_by(job.evaluate)}
+    report = job.evaluate(run.folder, **needed)
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
     run.folder.write_tables(report.tables)
     return report.metrics | costs

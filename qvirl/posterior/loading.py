@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qvirl.posterior.assemble import AnyPosterior
 from qvirl.posterior.callables import with_callables
 from qvirl.reward.priors import GPPrior
 from qvirl.storage import load_model
-from qvirl.support.errors import InputError
 
 
-def load(folder: str | Path, prior: GPPrior | None = None) -> AnyPosterior:
-    """Open a saved posterior. A user's own mean or kernel must be passed again in `prior`."""
+def load(folder: str | Path, prior: GPPrior | None = None) -> Any:
+    """Open any saved model. A user's own mean or kernel must be passed again in `prior`."""
     posterior = load_model(folder)
     if not isinstance(posterior, AnyPosterior):
-        raise InputError(f"{folder} holds a {type(posterior).__name__}, not a posterior")
+        return posterior
     return replace(posterior, reward_process=with_callables(posterior.reward_process, prior))

@@ -22,6 +22,7 @@ def qvirl_command():
             patch.setattr(logging.root, "handlers", [])
             # A sweep's jobs then share this process's compiled code, and see its patches.
             patch.setattr("experiments.runs.worker.in_worker", lambda order, _: order.carry_out())
+            patch.setenv("QVIRL_IMPORTS", "")
             try:
                 cli.main()
             except SystemExit as stop:

@@ -116,7 +116,7 @@ def test_an_agent_trains_on_a_fits_reward_at_its_gamma(qvirl_command, tmp_path, 
     fitted = Path(__file__).parents[1] / "formats/version_3_avril"
     options = [*NAF, "agent.steps=120", f"reward={fitted}"]
     assert qvirl_command(*options, f"hydra.run.dir={tmp_path}/learned") == 0
-    assert RunFolder(tmp_path / "learned").read_config().agent.learner.gamma == 0.95
+    assert RunFolder(tmp_path / "learned").read_settings()["agent"]["learner"]["gamma"] == 0.95
 
     simulator = Simulator("Pendulum-v1", {"max_episode_steps": 30})
     controls = BoxControls.of(simulator.spaces.actions, "test")

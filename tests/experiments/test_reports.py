@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.jobs import engines as qvirl_method
 from experiments.reports.figures.catalogue import all_charts
 from experiments.reports.figures.drawing import looks_of
 from experiments.reports.figures.latex import ACCENTED, escape
@@ -148,7 +147,7 @@ def test_a_runs_own_figure_is_redrawn_from_an_export(qvirl_command, tmp_path):
 
 def test_a_run_is_filmed_in_its_own_body(tmp_path):
     def mass(factor):
-        task = {"_target_": "never.called", "kwargs": {}, "mass": factor}
+        task = {"_target_": "Simulator", "kwargs": {}, "mass": factor}
         run = write_run(tmp_path, "bc", 0, 1.0, task="Hopper-v5", extra={"env": task})
         return stage_of(run).make().unwrapped.model.body_mass.sum()
 
@@ -157,11 +156,9 @@ def test_a_run_is_filmed_in_its_own_body(tmp_path):
 
 def test_a_control_is_not_taken_for_the_model_that_valuewalk_sampled(tmp_path, monkeypatch):
     for name in "QVIRL", "ValueWalk", "NoRewardPrior":
-        write_run(
-            tmp_path, name, 0, 1.0, extra={"method._target_": f"{qvirl_method.__name__}.{name}"}
-        )
+        write_run(tmp_path, name, 0, 1.0, extra={"method._target_": name})
     demos = SimpleNamespace(held_out=[])
-    monkeypatch.setattr(engines, "load_models", lambda *_: (None, None, demos))
+    monkeypatch.setattr(engines, "load_model", lambda _: demos)
     monkeypatch.setattr(engines, "distances", lambda *_: {"reward_shift": 0.1})
     records = engines.with_engine_distances(load_records([tmp_path]))
     assert [run["method"] for run in records if "reward_shift" in run["metrics"]] == ["QVIRL"]

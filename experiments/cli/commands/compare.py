@@ -4,9 +4,7 @@ from pathlib import Path
 
 from experiments.evaluation.distances import distances
 from experiments.evaluation.report import format_metrics
-from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
 from experiments.tasks.data.demonstrations import Demonstrations
 from qvirl import InputError
 from qvirl.storage import load_model
@@ -17,8 +15,6 @@ def main(run: Path, reference: Path) -> None:
     hashes = {folder.read_result()["provenance"]["demonstrations_hash"] for folder in folders}
     if len(hashes) > 1 or None in hashes:
         raise InputError("the two runs must be fits to the same demonstrations")
-    for folder in folders:
-        build(settings_of(folder.read_config()))  # This imports the classes of its model.
     demos: Demonstrations = load_model(folders[1].demonstrations)
     if demos.held_out is None:
         raise InputError(f"{reference} held out no demonstrations to compare on")

@@ -5,17 +5,16 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.reports.figures.run_figures import draw_figures
-from experiments.runs.building import build
 from experiments.runs.folder import RunFolder, write_record
-from experiments.runs.identity import settings_of
 from experiments.runs.provenance import provenance
+from experiments.runs.saved import evaluate_saved
 
 
 def main(run: Path) -> None:
     """The run's own result and figures stay as they are; the new ones go in `reevaluation/`."""
     folder = RunFolder(run)
     result = folder.read_result()
-    report = build(settings_of(folder.read_config())).evaluate(folder)
+    report = evaluate_saved(folder)
 
     output = RunFolder(run / "reevaluation")
     output.path.mkdir(exist_ok=True)

@@ -45,8 +45,9 @@ class WorldJob:
         fits = self._fits(run)
         return {"model/cpu_seconds": time.process_time() - start} | fit_each(fits, run.folder)
 
-    def evaluate(self, folder: RunFolder) -> Report:
-        world = self.env.generate(self.seed)
+    @staticmethod
+    def evaluate(folder: RunFolder, seed: int, env: WorldKind) -> Report:
+        world = env.generate(seed)
         posteriors = {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}
         sampled = posteriors.get("valuewalk")
         metrics: Metrics = {}

@@ -55,9 +55,12 @@ class GridQueryJob:
             costs[f"{strategy}/demonstrated_steps"] = len(world.states)
         return costs
 
-    def evaluate(self, folder: RunFolder) -> Report:
-        world = world_of(self.env, self.seed)
-        fits = {name: load_model(folder.model / name) for name in self.strategies}
+    @staticmethod
+    def evaluate(
+        folder: RunFolder, seed: int, env: Mapping[str, Any], strategies: Sequence[str]
+    ) -> Report:
+        world = world_of(env, seed)
+        fits = {name: load_model(folder.model / name) for name in strategies}
         return report_rounds({name: [score(p, world) for p in each] for name, each in fits.items()})
 
     def _fit(self, world: tabular.Gridworld) -> tabular.GaussianRewards:

@@ -39,10 +39,11 @@ class GridworldJob:
             posterior.save(run.folder.model / name)
         return costs
 
-    def evaluate(self, folder: RunFolder) -> Report:
-        world = world_of(self.env, self.seed)
+    @staticmethod
+    def evaluate(folder: RunFolder, seed: int, env: Mapping[str, Any]) -> Report:
+        world = world_of(env, seed)
         metrics: Metrics = {}
-        posteriors = {name: tabular.load(folder.model / name) for name in self.methods}
+        posteriors = {path.name: tabular.load(path) for path in sorted(folder.model.glob("*/"))}
         quantiles = {name: posterior.quantiles(LEVELS) for name, posterior in posteriors.items()}
         for name, posterior in posteriors.items():
             scores = score(posterior, world)

@@ -74,18 +74,21 @@ class QueryJob:
             save_model(tuple(posteriors), run.folder.model / strategy)
         return {}
 
-    def evaluate(self, folder: RunFolder) -> Report:
+    @staticmethod
+    def evaluate(
+        folder: RunFolder, seed: int, env: Simulator, strategies: Sequence[str], episodes: int
+    ) -> Report:
         demos: Demonstrations = load_model(folder.demonstrations)
 
         def score(posterior: Posterior) -> Metrics:
-            final = final_episodes(posterior, self.env, self.episodes, self.seed)
-            metrics = return_metrics(final, self.env, demos.demonstrator_return, self.seed)
+            final = final_episodes(posterior, env, episodes, seed)
+            metrics = return_metrics(final, env, demos.demonstrator_return, seed)
             if demos.held_out is not None:
                 predicted = posterior.expert_action(demos.held_out.observations)
                 metrics["log_likelihood"] = float(predicted.log_prob(demos.held_out.actions).mean())
             return {name: metrics.get(name) for name in ("normalized_return", "log_likelihood")}
 
-        fits = {name: load_model(folder.model / name) for name in self.strategies}
+        fits = {name: load_model(folder.model / name) for name in strategies}
         return report_rounds({name: list(map(score, each)) for name, each in fits.items()})
 
     def _fit(self, task: Task, demos: Transitions) -> Posterior:

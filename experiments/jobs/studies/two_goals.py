@@ -45,12 +45,13 @@ class TwoGoalJob:
             {name: partial(fit, each) for name, each in self.methods.items()}, run.folder
         )
 
-    def evaluate(self, folder: RunFolder) -> Report:
-        exact = world.two_goal_world(self.seed, self.env["episodes"]).exact
-        draws = reference_draws(exact, np.random.default_rng(self.seed))
+    @staticmethod
+    def evaluate(folder: RunFolder, seed: int, env: Mapping[str, Any]) -> Report:
+        exact = world.two_goal_world(seed, env["episodes"]).exact
+        draws = reference_draws(exact, np.random.default_rng(seed))
         for path in sorted(folder.model.glob("*")):
             at_goals = load_model(path).reward(world.GOALS, np.zeros((2, 1)))
-            rewards = at_goals.sample(jax.random.key(self.seed), DRAWS)
+            rewards = at_goals.sample(jax.random.key(seed), DRAWS)
             draws[path.name] = np.linalg.solve(world.bumps(world.GOALS), rewards.T).T
         metrics: Metrics = {}
         for name, worths in draws.items():

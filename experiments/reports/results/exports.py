@@ -1,10 +1,11 @@
 """Runs without their models, as JSON lines."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from experiments.runs.migrations import FORMAT_VERSION, migrate_flat
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
@@ -12,12 +13,14 @@ from qvirl.support.atomic import write_whole
 # its figures' `tables`.
 Record = dict[str, Any]
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 
 
-def export(records: Iterable[Record], path: Path) -> None:
+def export(records: Sequence[Record], path: Path) -> None:
     """One line a run, whose settings and provenance are given as changes from the line before."""
-    lines: list[Any] = [{"export_version": EXPORT_VERSION}]
+    lines: list[Any] = [
+        {"export_version": EXPORT_VERSION, "run_format": FORMAT_VERSION, "runs": len(records)}
+    ]
     before: Record = {"settings": {}, "provenance": {}}
     for record in records:
         line = {key: value for key, value in record.items() if key != "folder"}
@@ -37,13 +40,17 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 def read_export(path: Path) -> list[Record]:
     try:
         head, *records = map(json.loads, filter(bytes.strip, path.read_bytes().splitlines()))
-        if head["export_version"] != EXPORT_VERSION:
+        if head["export_version"] > EXPORT_VERSION or head.get("run_format", 1) > FORMAT_VERSION:
             raise ValueError("a newer qvirl wrote it")
+        if head.get("runs", len(records)) != len(records):  # Version 1 has no count.
+            raise ValueError(f"it holds {len(records)} of its {head['runs']} runs")
         before: Record = {"settings": {}, "provenance": {}}
         for record in records:
             for key, old in before.items():
                 kept = {k: v for k, v in old.items() if k not in record[key]["unset"]}
                 record[key] = before[key] = kept | record[key]["set"]
-    except (ValueError, KeyError, TypeError) as error:
+            record["settings"] = migrate_flat(record["settings"], head.get("run_format", 1))
+            record.pop("folder", None)  # An export may not point reports at other files.
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} cannot be read as a file from `qvirl export`: {error}") from error
     return records

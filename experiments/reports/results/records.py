@@ -4,20 +4,17 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from experiments.reports.results.curves import learning_curve, read_lines
 from experiments.reports.results.exports import Record, read_export
-from experiments.reports.results.settings import spell_out_size, with_added_settings
+from experiments.reports.results.settings import spell_out_size
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
+from experiments.runs.migrations import flatten
 from qvirl import InputError
 
 
 def load_records(sources: Sequence[Path]) -> list[Record]:
     """A job that was run twice counts once: by its last finished run, if it has one."""
     found = [record for source in sources for record in _read(source.expanduser())]
-    found = [record | {"settings": with_added_settings(record["settings"])} for record in found]
     found.sort(key=lambda run: (run["status"] == "finished", run["provenance"].get("started", "")))
     latest = {_job(record): record for record in found}
     return [latest[job] for job in sorted(latest)]
@@ -35,10 +32,10 @@ def _read(source: Path) -> list[Record]:
 
 def _read_folder(folder: RunFolder) -> Record:
     result = folder.read_result()
-    settings = pd.json_normalize([settings_of(folder.read_config())]).astype(object).iloc[0]
+    settings = flatten(folder.read_settings())
     record: Record = result | {
         "folder": str(folder.path),
-        "settings": {str(name): str(value) for name, value in settings.drop("seed").items()},
+        "settings": {name: value for name, value in settings.items() if name != "seed"},
     }
     spell_out_size(record["settings"])
     if result["status"] == "finished":

@@ -6,8 +6,8 @@ from pathlib import Path
 from experiments.evaluation.distances import distances
 from experiments.reports.results.exports import Record
 from experiments.runs.folder import RunFolder
-from experiments.runs.models import load_models
 from qvirl import InputError
+from qvirl.storage import load_model
 
 ENGINE_SETTINGS = "method._target_", "method.name", "method.elbo.", "method.nuts."
 
@@ -21,8 +21,8 @@ def with_engine_distances(records: Sequence[Record]) -> list[Record]:
         if _is(run, "QVIRL") and (other := sampled.get(_model(run))):
             ours, theirs = (RunFolder(Path(each["folder"])) for each in (run, other))
             try:
-                policy, reference, demos = load_models(
-                    ours.model, theirs.model, ours.demonstrations
+                policy, reference, demos = map(
+                    load_model, (ours.model, theirs.model, ours.demonstrations)
                 )
             except InputError:  # Runs are often sent without their models.
                 continue
@@ -34,7 +34,7 @@ def with_engine_distances(records: Sequence[Record]) -> list[Record]:
 
 
 def _is(run: Record, engine: str) -> bool:
-    return run["settings"].get("method._target_") == f"experiments.jobs.engines.{engine}"
+    return run["settings"].get("method._target_", "").partition("@")[0] == engine
 
 
 def _model(run: Record) -> tuple[object, ...]:

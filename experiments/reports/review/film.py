@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -12,24 +13,22 @@ from jaxtyping import UInt8
 
 from baselines.contract import Policy
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
-from experiments.runs.models import load_models
+from experiments.runs.saved import build_saved, import_named_modules
 from experiments.tasks.simulation.simulator import Simulator
+from qvirl.storage import load_model
 
 SECONDS, FRAMES_A_SECOND, PIXELS = 8, 10, 256
 
 
 def stage_of(run: RunFolder) -> Simulator:
-    """The run's own task. Its `_target_` is not called, since runs come from other people."""
-    task = settings_of(run.read_config())["env"]
-    del task["_target_"]
-    return Simulator(**task | {"kwargs": task["kwargs"] | {"render_mode": "rgb_array"}})
+    """The run's own task, set up to render."""
+    task = build_saved(run.read_settings()["env"])
+    return replace(task, kwargs=task.kwargs | {"render_mode": "rgb_array"})
 
 
 def film(run: RunFolder, path: Path) -> None:
-    policy, demos = load_models(
-        run.apprentice if run.apprentice.is_dir() else run.model, run.demonstrations
-    )
+    policy = load_model(run.apprentice if run.apprentice.is_dir() else run.model)
+    demos = load_model(run.demonstrations)
     with stage_of(run).make() as env:
         if hasattr(env.unwrapped, "mujoco_renderer"):
             renderer, model = env.unwrapped.mujoco_renderer, env.unwrapped.model  # type: ignore
@@ -59,4 +58,5 @@ def _frames(env: gym.Env, policy: Policy) -> Iterator[UInt8[np.ndarray, "height 
 
 
 if __name__ == "__main__":
+    import_named_modules()
     film(RunFolder(Path(sys.argv[1])), Path(sys.argv[2]))

@@ -9,9 +9,7 @@ from jaxtyping import Float
 
 from baselines.agents.experience import Reward
 from baselines.contract import ImpliesReward, InfersReward, Policy, required_reward
-from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import settings_of
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError, Transitions
 from qvirl.storage import load_model
@@ -23,8 +21,6 @@ def load_reward(simulator: Simulator, run: str, transfer: bool) -> Reward:
     result = folder.read_result()
     if result["status"] != "finished":
         raise InputError(f"{folder.path} did not finish, so it has no reward")
-    # Building the job imports the classes that its model is made of.
-    build(settings_of(folder.read_config()))
     policy = load_model(folder.model) if folder.demonstrations.is_dir() else None
     if not isinstance(policy, InfersReward | ImpliesReward):
         raise InputError(f"{folder.path} is a run of {result['method']}, which learns no reward")

@@ -1,0 +1,94 @@
+"""Using a saved run, which may come from anyone, without running what it names.
+
+Of its settings, only those that evaluation needs become objects, and only of the classes listed
+here. Any other code must be named by the user, with `--import`.
+"""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from experiments.runs.folder import RunFolder
+from experiments.runs.identity import named_modules
+from experiments.runs.migrations import stable_name
+from qvirl import InputError
+
+if TYPE_CHECKING:
+    from experiments.evaluation.report import Report
+
+JOBS = (
+    "experiments.jobs.expert.ExpertJob",
+    "experiments.jobs.fit.FitJob",
+    "experiments.jobs.studies.calibration.WorldJob",
+    "experiments.jobs.studies.grid_queries.GridQueryJob",
+    "experiments.jobs.studies.gridworlds.GridworldJob",
+    "experiments.jobs.studies.queries.QueryJob",
+    "experiments.jobs.studies.two_goals.TwoGoalJob",
+)
+PARTS_OF_AN_EVALUATION = (
+    "experiments.evaluation.protocol.Evaluation",
+    "experiments.tasks.simulation.no_simulator.NoSimulator",
+    "experiments.tasks.simulation.simulator.Simulator",
+    "experiments.tasks.worlds.kinds.WorldKind",
+)
+
+
+def import_named_modules() -> None:
+    """Import what `--import` named, which registers its storable classes and its tasks."""
+    for name in named_modules():
+        try:
+            importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}. Is its folder on PYTHONPATH?") from error
+
+
+def evaluate_saved(folder: RunFolder) -> "Report":
+    """Measure a run's saved models again. Its method is never built."""
+    settings = folder.read_settings()
+    evaluate = _class_named(str(settings.get("_target_")), JOBS).evaluate
+    needed = settings_needed_by(evaluate)
+    if missing := [name for name in needed if name not in settings]:
+        raise InputError(f"{folder.config} lacks the setting {missing[0]}")
+    return evaluate(folder, **{name: build_saved(settings[name]) for name in needed})
+
+
+def settings_needed_by(evaluate: Callable[..., "Report"]) -> list[str]:
+    """A job's `evaluate` takes the folder, and then the settings that its parameters name."""
+    return list(inspect.signature(evaluate).parameters)[1:]
+
+
+def build_saved(node: Any) -> Any:
+    """The object that a saved setting describes."""
+    if not isinstance(node, dict) or "_target_" not in node:
+        return node
+    cls = _class_named(str(node["_target_"]), PARTS_OF_AN_EVALUATION)
+    # Gymnasium imports the module in an id such as my_module:Task-v0.
+    if ":" in (task := str(node.get("id"))):
+        _require_named(task.rpartition(":")[0], f"the task {task}")
+    try:
+        return cls(**{key: build_saved(value) for key, value in node.items() if key != "_target_"})
+    except TypeError as error:
+        raise InputError(f"the run's settings do not fit {node['_target_']}: {error}") from error
+
+
+def _class_named(name: str, allowed: tuple[str, ...]) -> Any:
+    if path := next((path for path in allowed if stable_name(path) == name), None):
+        return pkgutil.resolve_name(path)
+    module, _, attribute = name.rpartition(".")
+    if module:
+        _require_named(module, name)
+        found = getattr(importlib.import_module(module), attribute, None)
+        # What the module merely imported is not the user's own.
+        if isinstance(found, type) and found.__module__.split(".")[0] == module.split(".")[0]:
+            return found
+    raise InputError(f"the run needs {name}, which is not a class that qvirl evaluates with")
+
+
+def _require_named(module: str, needed: str) -> None:
+    if module not in named_modules():
+        raise InputError(
+            f"the run needs {needed}, and qvirl runs no code that a saved run names. "
+            f"If you trust that module, add --import {module}"
+        )
