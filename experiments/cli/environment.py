@@ -26,7 +26,9 @@ def configure_jax() -> None:
     }
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with suppress(RuntimeError):  # A container's user may have no home folder.
-            defaults |= cache_settings(user_cache_path("qvirl") / "compiled")
+            cache = user_cache_path("qvirl") / "compiled"
+            defaults |= cache_settings(cache)
+            mend_cache(cache)
     for name, value in defaults.items():
         os.environ.setdefault(name, str(value))
 
@@ -39,3 +41,23 @@ def cache_settings(folder: Path) -> dict[str, str]:
         "JAX_COMPILATION_CACHE_MAX_SIZE": str(CACHE_BYTES),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
     }
+
+
+def mend_cache(folder: Path) -> None:
+    """Remove entries whose writing was cut short, as by a kill or a full disk.
+
+    JAX writes an entry and then its time of use. While one lacks that time, it stores no more.
+    """
+
+    def unfinished() -> set[str]:
+        names = set(os.listdir(folder))  # noqa: PTH208
+        entries = {name for name in names if name.endswith("-cache")}
+        return {name for name in entries if f"{name.removesuffix('cache')}atime" not in names}
+
+    with suppress(OSError):
+        if unfinished():
+            from filelock import FileLock
+
+            with FileLock(folder / ".lockfile", timeout=10):  # JAX's own: a job may be writing.
+                for name in unfinished():
+                    (folder / name).unlink()

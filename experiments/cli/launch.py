@@ -1,7 +1,6 @@
-"""Handing a command to Hydra."""
+"""Handing a command to Hydra, and the functions that its configs can call."""
 
 import os
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -9,21 +8,31 @@ from typing import Any, cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from experiments.cli.ranges import check_ranges
-from experiments.cli.resolvers import register_resolvers
+from experiments.cli.overrides import explain, for_hydra
 from experiments.runs import worker
-from experiments.runs.order import Order
+from experiments.runs.folder import JobRequest, RunFolder
+from experiments.runs.identity import named_modules, run_name
+from experiments.runs.migrations import flatten
 from qvirl.support.errors import QvirlError
+
+# A job of the usual size stays under this.
+BYTES_A_JOB = 2 * 10**9
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    typed = shlex.join(["qvirl", command, *arguments])
+    """Run one job or a sweep, and raise a `QvirlError` that names whatever failed.
+
+    Args:
+        command: `fit` or `expert`.
+        arguments: What follows it on the command line.
+    """
+    imports = (word for module in named_modules() for word in ("--import", module))
+    typed = shlex.join(["qvirl", command, *imports, *arguments])
     failures: list[QvirlError] = []
 
     def run_job(config: DictConfig) -> None:
@@ -37,11 +46,12 @@ def launch(command: str, arguments: list[str]) -> None:
     register_resolvers()
     # Otherwise Hydra prints every error as a traceback, and exits by itself.
     os.environ["HYDRA_FULL_ERROR"] = "1"
-    sys.argv = [f"qvirl {command}", *map(_with_path_quoted, arguments)]
+    arguments = for_hydra(arguments)
+    sys.argv = [f"qvirl {command}", *arguments]
     try:
         hydra.main("pkg://conf", command, version_base="1.3")(run_job)()
     except (HydraException, OmegaConfBaseException) as error:
-        raise QvirlError(str(error)) from error
+        raise QvirlError(explain(error, command, arguments)) from error
     finally:
         worker.stop_worker()
     if failures:
@@ -55,24 +65,40 @@ def compose_config(command: str, overrides: list[str]) -> DictConfig:
         return hydra.compose(command, overrides)
 
 
-def _with_path_quoted(argument: str) -> str:
-    """Hydra's grammar would stumble over a name such as `demos (1).csv`."""
-    key, _, value = argument.partition("=")
-    if re.fullmatch(r"[+\w.]+\.path", key) and os.path.exists(value):  # noqa: PTH110
-        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
-    return argument
-
-
 def _run_job(config: DictConfig, typed: str) -> None:
     setup = HydraConfig.get()
     folder = Path(setup.runtime.output_dir)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     if setup.mode == RunMode.RUN:
-        check_ranges(settings)
-        error = Order(settings, folder, typed).carry_out()
+        error = worker.in_this_process(JobRequest(settings, folder, typed))
     else:
         shared = Path(setup.sweep.dir).absolute() / ".shared"
-        logs = OmegaConf.to_container(setup.job_logging, resolve=True)
-        error = worker.in_worker(Order(settings, folder, typed, shared), cast(dict[str, Any], logs))
+        logs = cast(dict[str, Any], OmegaConf.to_container(setup.job_logging, resolve=True))
+        error = worker.in_worker(JobRequest(settings, folder, typed, shared), logs)
     if error is not None:
         raise QvirlError(f"failed: {folder}: {error}")
+
+
+def register_resolvers() -> None:
+    for resolver in run_name, gamma_of, parallel_jobs:
+        OmegaConf.register_new_resolver(resolver.__name__, resolver, replace=True)
+
+
+def gamma_of(run: str | None, otherwise: float) -> float:
+    """The discount that a run of `qvirl fit` assumed. A bad run is reported when it is loaded."""
+    if run is None:
+        return otherwise
+    try:
+        settings = flatten(RunFolder(Path(str(run)).expanduser()).read_settings())
+        return float(settings.get("method.gamma") or settings["method.agent.learner.gamma"])
+    except (KeyError, ValueError):
+        return otherwise
+
+
+def parallel_jobs() -> int:
+    """One for each core that this process may use, as far as the free memory goes."""
+    import joblib
+    import psutil
+
+    fitting = psutil.virtual_memory().available // BYTES_A_JOB
+    return max(min(joblib.cpu_count(only_physical_cores=True), fitting), 1)

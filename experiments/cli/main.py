@@ -2,19 +2,19 @@
 
 import argparse
 import importlib
+import logging
 import os
 import sys
 from pathlib import Path
 
 from experiments.cli.environment import configure_jax
-from experiments.cli.launch import launch
-from experiments.runs.identity import IMPORTS_VARIABLE
-from experiments.runs.saved import import_named_modules
+from qvirl.support.errors import expected_cause
 
 HYDRA_COMMANDS = {
     "fit": "fit a method to demonstrations and evaluate it; -m sweeps",
     "expert": "train an RL agent whose rollouts can serve as demonstrations",
 }
+INTERRUPTED = 130  # What a shell reports for a program that Ctrl-C has ended.
 RUNS_HELP = "folders with runs under them, or files from `qvirl export`"
 
 
@@ -112,6 +112,11 @@ def _shared_options() -> argparse.ArgumentParser:
 
 
 def _run(arguments: list[str]) -> None:
+    # Imported late, so that Ctrl-C gets its one line from the first moment.
+    from experiments.cli.launch import launch
+    from experiments.runs.identity import IMPORTS_VARIABLE
+    from experiments.runs.saved import import_named_modules
+
     shared, arguments = _shared_options().parse_known_args(arguments)
     if shared.modules:
         os.environ[IMPORTS_VARIABLE] = " ".join(shared.modules)
@@ -125,12 +130,17 @@ def _run(arguments: list[str]) -> None:
 
 
 def main() -> None:
-    configure_jax()
+    """Run the command line. A failure that is not a bug of qvirl's ends in one message."""
+    logging.raiseExceptions = False  # On a full disk, each line of the log would be a traceback.
     try:
+        configure_jax()
         _run(sys.argv[1:])
-    except Exception as error:
-        from qvirl import QvirlError
-
-        if not isinstance(error, QvirlError | OSError):
-            raise
-        sys.exit(f"qvirl: {error}")
+    except BaseException as error:
+        match expected_cause(error):
+            case KeyboardInterrupt():
+                print("qvirl: interrupted. Finished runs are kept.", file=sys.stderr)
+                sys.exit(INTERRUPTED)
+            case None:
+                raise
+            case cause:
+                sys.exit(f"qvirl: {cause}")

@@ -1,7 +1,8 @@
-"""The files of a run folder."""
+"""The files of a run folder, and the request that fills one."""
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,13 +10,32 @@ from typing import TYPE_CHECKING, Any
 import yaml
 from omegaconf import DictConfig, OmegaConf
 
-from experiments.runs.identity import BOOKKEEPING
+from experiments.runs.identity import BOOKKEEPING, algorithm_name
 from experiments.runs.migrations import FORMAT_VERSION, migrate, with_stable_names
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd
+
+UNKNOWN_PROVENANCE: dict[str, Any] = {
+    **dict.fromkeys(("git_commit", "git_dirty", "demonstrations_hash")),
+    **dict.fromkeys(("code_hash", "inputs_hash", "device", "platform"), "unknown"),
+    **{"versions": {}, "started": ""},
+}
+
+
+@dataclass(frozen=True)
+class JobRequest:
+    """A job, as it is handed to whichever process will run it.
+
+    `command` is what the user typed, and `shared` is the folder of a sweep's cache.
+    """
+
+    config: dict[str, Any]
+    folder: Path
+    command: str
+    shared: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +69,10 @@ class RunFolder:
     @property
     def history(self) -> Path:
         return self.path / "history.jsonl"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "run.log"
 
     @property
     def result(self) -> Path:
@@ -85,7 +109,8 @@ class RunFolder:
     def write_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
         for name, table in tables.items():
             self.figures.mkdir(exist_ok=True)
-            table.to_csv(self.figures / f"{name}.csv", index=False, float_format="%.6g")
+            text = table.to_csv(index=False, float_format="%.6g")
+            write_whole(self.figures / f"{name}.csv", text.encode())
 
     def conclude(self, record: Mapping[str, Any]) -> None:
         write_record(self.result, record)
@@ -96,15 +121,63 @@ class RunFolder:
             self.conclude(self.read_result() | {"error": cause})
 
     def read_result(self) -> dict[str, Any]:
-        try:
-            result = json.loads(
-                (self.result if self.result.exists() else self.started).read_bytes()
+        """A run whose record is damaged, as by a power cut, counts as failed."""
+        path = self.result if self.result.exists() else self.started
+        if (record := _read_record(path)) is not None:
+            return record
+        if not (path.exists() and self._has_own_config()):
+            raise InputError(f"{self.path} is not a run folder: it has no result.json of qvirl's")
+        error = f"its {path.name} is damaged"
+        return unfinished_record(self.read_settings(), UNKNOWN_PROVENANCE) | {"error": error}
+
+    def require_free_or_a_run(self) -> None:
+        """A job overwrites files with common names, so it must not work among a user's own."""
+        # Hydra has opened the log already.
+        names = sorted(
+            path.name
+            for path in self.path.iterdir()
+            if path != self.log and not path.name.startswith(".") and path.suffix != ".partial"
+        )
+        if names and not (
+            any(map(_read_record, (self.result, self.started))) or self._has_own_config()
+        ):
+            with suppress(OSError):
+                if self.log.stat().st_size == 0:
+                    self.log.unlink()
+            raise InputError(
+                f"{self.path} is not a run folder, and holds other files, such as {names[0]}. "
+                "Choose a new or empty folder."
             )
-            version = result["format_version"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path} is not a run folder: {error}") from error
-        require_readable(version, self.path)
-        return result
+
+    def _has_own_config(self) -> bool:
+        with suppress(InputError):
+            return {"_target_", "seed", "env"} <= set(
+                self.read_settings()
+            ) and self.history.exists()
+        return False
+
+
+def unfinished_record(settings: Mapping[Any, Any], provenance: dict[str, Any]) -> dict[str, Any]:
+    """What is known of a job before it has a result."""
+    return {
+        "status": "failed",
+        "method": algorithm_name(settings),
+        "env": settings["env"]["id"],
+        "seed": settings["seed"],
+        "metrics": dict.fromkeys(("return", "normalized_return", "fit_seconds")),
+        "provenance": provenance,
+    }
+
+
+def _read_record(path: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(record, dict) or "format_version" not in record:
+        return None
+    require_readable(record["format_version"], path.parent)
+    return record if {"status", "method", "metrics", "provenance"} <= set(record) else None
 
 
 def require_readable(version: object, source: Path) -> None:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -97,8 +97,8 @@ def _minari_files(path: Path) -> list[Path]:
     return sorted(found.rglob("*")) if found else []
 
 
-def algorithm_name(config: DictConfig) -> str:
-    return config.get("name") or (config.get("method") or config.agent).name
+def algorithm_name(config: Mapping[Any, Any]) -> str:
+    return config.get("name") or (config.get("method") or config["agent"])["name"]
 
 
 def run_name(*, _root_: DictConfig) -> str:

@@ -16,15 +16,15 @@ from experiments.evaluation.statistics import Metrics
 from experiments.reports.figures.run_figures import draw_figures
 from experiments.runs.building import build
 from experiments.runs.cache import SharedCache
-from experiments.runs.folder import RunFolder, write_record
-from experiments.runs.identity import algorithm_name, fingerprint, inputs_hash, settings_of
-from experiments.runs.order import Order
+from experiments.runs.folder import JobRequest, RunFolder, unfinished_record, write_record
+from experiments.runs.identity import fingerprint, inputs_hash, settings_of
 from experiments.runs.provenance import provenance
 from experiments.runs.saved import import_named_modules, settings_needed_by
+from experiments.runs.sharing import without_home
 from experiments.runs.tracking import Mirror
-from qvirl import InputError, QvirlError
+from qvirl import InputError
 from qvirl.support.compilation import make_room_to_compile
-from qvirl.support.errors import require_finite
+from qvirl.support.errors import expected_cause, require_finite
 from qvirl.support.progress import ProgressBar
 
 log = logging.getLogger(__name__)
@@ -62,30 +62,33 @@ class Job(Protocol):
         """
 
 
-def execute(order: Order) -> str | None:
+def execute(request: JobRequest) -> str | None:
     """Run the job, unless it is done. Returns why it failed, if it did."""
-    config, folder = DictConfig(order.config), RunFolder(order.folder)
+    config, folder = DictConfig(request.config), RunFolder(request.folder)
+    folder.require_free_or_a_run()
     # The same sweep may be started again while a cluster still runs its jobs.
     with FileLock(folder.path / ".lock"):
         identity = fingerprint(config)
         if _is_done(folder, identity):
             log.info("Already finished with the same settings, data and code: %s", folder.path)
             return None
-        record, settings = _begin(folder, config, identity, order.command), settings_of(config)
+        record, settings = _begin(folder, config, identity, request.command), settings_of(config)
         mirror, figures = Mirror(None), []
         try:
             import_named_modules()
             job: Job = build(settings)
-            mirror = build(config.wandb).open(folder.path, record["method"], settings)
-            run = Run(folder, record["provenance"], mirror, SharedCache(order.shared, settings))
+            mirror = build(config.wandb).open(folder.path, record["method"], without_home(settings))
+            run = Run(folder, record["provenance"], mirror, SharedCache(request.shared, settings))
             record["metrics"] |= _train_and_evaluate(job, run)
             figures = draw_figures(folder.figures)
             record["status"] = "finished"
             log.info("Finished: %s\n%s", folder.path, format_metrics(record["metrics"]))
-        except Exception as error:
-            expected = isinstance(error, QvirlError)
-            record["error"] = str(error) if expected else repr(error)
-            log.error("%s", record["error"], exc_info=not expected)
+        except (Exception, KeyboardInterrupt) as error:
+            if isinstance(cause := expected_cause(error), KeyboardInterrupt):
+                folder.conclude(record | {"error": "interrupted"})
+                raise cause from None
+            record["error"] = without_home(repr(error) if cause is None else str(cause))
+            log.error("%s", record["error"], exc_info=cause is None)
         folder.conclude(record)
     # Only now, since an upload can hang for as long as the network is down.
     mirror.conclude(record, figures, folder.model)
@@ -94,22 +97,18 @@ def execute(order: Order) -> str | None:
 
 def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -> dict[str, Any]:
     """Clear what an earlier attempt left, and return the record of a job that has not finished."""
-    attempted = folder.result.exists() or folder.started.exists()
+    origin = {"inputs_hash": inputs_hash(config), "fingerprint": identity}
+    origin["command"] = without_home(command)
+    record = unfinished_record(config, provenance() | origin)
+    # First, so that the folder is known for a run's wherever the job stops.
+    write_record(folder.started, record | {"error": "still running, or killed"})
     folder.result.unlink(missing_ok=True)
     # What could be mistaken for this attempt's is kept under another name.
-    for made in filter(Path.exists, (folder.model, folder.apprentice, folder.figures) * attempted):
+    for made in filter(Path.exists, (folder.model, folder.apprentice, folder.figures)):
         shutil.rmtree(kept := made.with_name(f"earlier_{made.name}"), ignore_errors=True)
         made.rename(kept)
     folder.history.write_text("")
     folder.write_config(config)
-    origin = {"command": command, "inputs_hash": inputs_hash(config), "fingerprint": identity}
-    record = {
-        "status": "failed",
-        **{"method": algorithm_name(config), "env": config.env.id, "seed": config.seed},
-        "metrics": dict.fromkeys(("return", "normalized_return", "fit_seconds")),
-        "provenance": provenance() | origin,
-    }
-    write_record(folder.started, record | {"error": "still running, or killed"})
     return record
 
 

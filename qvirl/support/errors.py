@@ -1,5 +1,6 @@
 """The errors whose messages are written for users."""
 
+import errno
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
@@ -23,6 +24,23 @@ class MixingError(QvirlError, RuntimeError):
     def __init__(self, message: str, diagnostics: Mapping[str, float] | None = None) -> None:
         super().__init__(message)
         self.diagnostics = dict(diagnostics or {})
+
+
+def expected_cause(error: BaseException) -> BaseException | None:
+    """What to tell the user in place of a traceback, or None if the error is a bug.
+
+    Libraries wrap a Ctrl-C or a full disk in errors of their own, or fail again as they tidy up.
+    """
+    chain = [error]
+    while (earlier := chain[-1].__context__) is not None:
+        chain.append(earlier)
+    no_room = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+    causes = [
+        *(each for each in chain if isinstance(each, KeyboardInterrupt)),
+        *([error] if isinstance(error, QvirlError | OSError) else []),
+        *(each for each in chain if isinstance(each, OSError) and each.errno in no_room),
+    ]
+    return causes[0] if causes else None
 
 
 def require_positive(**settings: float | None) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 import qvirl
 from experiments.cli import main as cli
+from experiments.runs import worker
 from experiments.tasks.simulation.rollouts import roll_out
 from experiments.tasks.simulation.simulator import Simulator
 
@@ -21,7 +22,7 @@ def qvirl_command():
             patch.setattr(sys, "argv", ["qvirl", *map(str, arguments)])
             patch.setattr(logging.root, "handlers", [])
             # A sweep's jobs then share this process's compiled code, and see its patches.
-            patch.setattr("experiments.runs.worker.in_worker", lambda order, _: order.carry_out())
+            patch.setattr(worker, "in_worker", lambda job, _: worker.in_this_process(job))
             patch.setenv("QVIRL_IMPORTS", "")
             try:
                 cli.main()

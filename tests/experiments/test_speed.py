@@ -29,8 +29,6 @@ def in_a_new_process(*arguments, then="", **variables):
         ("fit --help", 0),
         ("fit method=nope", 1),
         ("expert agent.stepz=1", 1),
-        ("fit demos.noise=-1", 1),
-        ("fit method.form=round", 1),
     ],
 )
 def test_help_and_config_errors_load_no_numerical_library(arguments, status, tmp_path, monkeypatch):

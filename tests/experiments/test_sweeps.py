@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import pytest
 
-from experiments.cli.resolvers import parallel_jobs
+from experiments.cli.launch import parallel_jobs
 from experiments.runs.cache import SharedCache
 from qvirl.storage import load_model
 from tests.small import BC, QVIRL, result_of

@@ -10,6 +10,7 @@ from experiments.reports.results.table import Results
 from experiments.reports.review.engines import with_engine_distances
 from experiments.reports.review.page import page
 from experiments.reports.review.video import videos
+from experiments.runs.sharing import without_home
 from qvirl import InputError, QvirlError
 from qvirl.support.atomic import write_whole
 
@@ -32,7 +33,7 @@ def main(runs: list[Path], out: Path, overrides: list[str]) -> None:
             if not any(runs[0].glob("*/config.yaml")):
                 raise
     results = Results.of(with_engine_distances(load_records(runs)))
-    write_whole(out, page(results, runs, videos(results.rows)).encode())
+    write_whole(out, without_home(page(results, runs, videos(results.rows))).encode())
     print(f"Wrote {out}")
     if failure is not None:
         sys.exit(f"qvirl: {failure}")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import psutil
 
 Result = TypeVar("Result")
 
@@ -43,7 +44,9 @@ class PhaseClock:
 
 def peak_megabytes() -> float:
     """Of this process, so far."""
-    import resource  # Windows has none.
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e6
+    import resource
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
