@@ -1,12 +1,15 @@
 """JAX's settings for the command line. They are in the environment, so workers inherit them."""
 
 import os
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 CACHE_BYTES = 2**28
+# A full disk would bring one for each compiled program, and Ctrl-C one from joblib's tidying up.
+NEEDLESS_WARNINGS = "Error writing persistent compilation cache entry", "resource_tracker"
 THREAD_COUNTS = (
     *("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
     *("MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -23,7 +26,10 @@ def configure_jax() -> None:
         "TF_CPP_MIN_LOG_LEVEL": 3,
         # The jobs of a sweep can then share a GPU.
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        "PYTHONWARNINGS": ",".join(f"ignore:{start}" for start in NEEDLESS_WARNINGS),
     }
+    for start in NEEDLESS_WARNINGS:
+        warnings.filterwarnings("ignore", start)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with suppress(RuntimeError):  # A container's user may have no home folder.
             cache = user_cache_path("qvirl") / "compiled"

@@ -148,3 +148,20 @@ def test_parallel_jobs_fit_the_cores_and_the_memory(monkeypatch, cores, gigabyte
     monkeypatch.setattr("joblib.cpu_count", lambda only_physical_cores: cores)
     monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
     assert parallel_jobs() == jobs
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_parallel_sweep_with_one_line(tmp_path):
+    command = [PROGRAM, "fit", "-m", *QUICK, *BC, "launcher=joblib", "hydra.launcher.n_jobs=2"]
+    # Tests that run in the background ignore Ctrl-C, and a child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, process_group=0
+    )
+    signal.signal(signal.SIGINT, before)
+    while not list(tmp_path.glob("runs/sweep/*/config.yaml")):
+        assert process.poll() is None
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGINT)
+    lines = [line for line in process.communicate()[1].splitlines() if " INFO " not in line]
+    assert (process.returncode, lines) == (130, ["qvirl: interrupted. Finished runs are kept."])
