@@ -1,6 +1,7 @@
 import logging.config
 import sys
 
+import absl.logging  # noqa: F401 (its handler must exist before `qvirl_command` drops it)
 import numpy as np
 import pytest
 
