@@ -54,7 +54,7 @@ srun --immediate=30 true || { tail slurmctld.log slurmd.log; exit 1; }
 for launcher in sequential joblib slurm; do
   # The jobs that ask for 0 trajectories must fail, and stop no other.
   if qvirl fit -m launcher=$launcher sweep=$launcher env=pendulum seed=0,1 demos.trajectories=0,2 \
-    auxiliary.transitions=400 method.model.steps=200 method.model.cloning.steps=200 \
+    method=bc method.cloning.steps=200 \
     control.cloning.steps=200 evaluation.episodes=2 >"$launcher.log" 2>&1; then
     echo "$launcher: the failed jobs went unreported"
     exit 1
