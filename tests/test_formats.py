@@ -8,8 +8,8 @@ import pytest
 from omegaconf import OmegaConf
 
 import qvirl
-from baselines.agents.contract import Training
-from baselines.agents.snapshots import Snapshots
+from qvirl.practice.training import Training
+from qvirl.practice.snapshots import Snapshots
 from experiments.reports.figures.catalogue import all_charts
 from experiments.reports.results.records import load_records
 from experiments.reports.results.table import Results

@@ -5,13 +5,16 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.controls import BoxControls
-from baselines.agents.critic import Critic, Critics, action_values, init_critics
-from baselines.agents.learner import Metrics, Trained
-from baselines.agents.replay import Batch, td_target
+from qvirl.practice.controls import BoxControls
+from qvirl.practice.critic import Critic, Critics, action_values, init_critics
+from qvirl.practice.learner import Metrics, RateScales, Trained
+from qvirl.practice.replay import Batch, cloning_loss, td_target
+from qvirl.practice.rollouts import Act, Actions, Observations
+from qvirl.practice.actors import in_numpy
 from qvirl.support.errors import require_count, require_discount, require_positive
 from qvirl.support.networks import MLP
 
@@ -37,7 +40,7 @@ def actor_loss(actor: MLP, critic: Critic, observations: Float[Array, "batch obs
 
 
 def perturbed(
-    actions: Float[Array, "*batch act"], key: PRNGKeyArray, sd: float, limit: float = 2.0
+    actions: Float[Array, "*batch act"], key: PRNGKeyArray, sd: float, limit: float
 ) -> Float[Array, "*batch act"]:
     noise = sd * jax.random.normal(key, actions.shape, actions.dtype)
     return jnp.clip(actions + noise.clip(-limit, limit), -1, 1)
@@ -55,14 +58,14 @@ class DDPG:
     layer_norm: bool
     learning_rate: float
     gamma: float
-    target_rate: float
+    tau: float
     exploration: float
 
     def __post_init__(self) -> None:
         require_count(actor_width=self.actor_width, critic_width=self.critic_width)
         require_positive(
             learning_rate=self.learning_rate,
-            target_rate=self.target_rate,
+            tau=self.tau,
             exploration=self.exploration,
         )
         require_discount(gamma=self.gamma)
@@ -75,13 +78,19 @@ class DDPG:
         critics = init_critics(critic_key, count, dims, self.critic_width, self.layer_norm)
         return DDPGState(Trained.start(actor), Trained.start(critics), actor, critics, jnp.int32(0))
 
-    def explore(
-        self, state: DDPGState, observation: Float[Array, " obs"], key: PRNGKeyArray
-    ) -> Float[Array, " act"]:
-        return perturbed(jnp.tanh(state.actor.parameters(observation)), key, self.exploration)
+    def explorer(self, state: DDPGState, rng: np.random.Generator) -> Act:
+        actor = in_numpy(state.actor.parameters)
+
+        def act(observations: Observations) -> Actions:
+            return rng.normal(np.tanh(actor(observations)), self.exploration).clip(-1, 1)
+
+        return act
 
     def greedy_network(self, state: DDPGState) -> MLP:
         return state.actor.parameters
+
+    def with_greedy_network(self, state: DDPGState, network: MLP) -> DDPGState:
+        return state._replace(actor=Trained.start(network), target_actor=network)
 
     def target(self, state: DDPGState, batch: Batch, key: PRNGKeyArray) -> Float[Array, " batch"]:
         actions = jnp.tanh(state.target_actor(batch.next_observations))
@@ -90,30 +99,27 @@ class DDPG:
         next_value = action_values(state.target_critics, batch.next_observations, actions).min(0)
         return td_target(batch, next_value, self.gamma)
 
-    def actor_loss(
-        self, actor: MLP, critic: Critic, observations: Float[Array, "batch obs"]
-    ) -> Scalar:
-        return actor_loss(actor, critic, observations)
-
     def update(
-        self, state: DDPGState, batch: Batch, key: PRNGKeyArray, pace: Scalar
+        self, state: DDPGState, batch: Batch, key: PRNGKeyArray, scales: RateScales
     ) -> tuple[DDPGState, Metrics]:
-        target, rate = self.target(state, batch, key), pace * self.learning_rate
+        target = self.target(state, batch, key)
 
         def critic_loss(critics: Critics) -> Scalar:
             q = action_values(critics, batch.observations, batch.actions)
             return jnp.mean((q - target) ** 2)
 
         loss, gradient = jax.value_and_grad(critic_loss)(state.critics.parameters)
-        critics = state.critics.step(gradient, rate)
+        critics = state.critics.step(gradient, scales.critic * self.learning_rate)
+
+        def policy_loss(actor: MLP) -> Scalar:
+            cloning = cloning_loss(batch, jnp.tanh(actor(batch.observations)))
+            return actor_loss(actor, critics.parameters[0], batch.observations) + cloning
 
         def improve(actor: Trained, targets: tuple[MLP, Critics]) -> tuple:
-            gradient = jax.grad(self.actor_loss)(
-                actor.parameters, critics.parameters[0], batch.observations
-            )
-            actor = actor.step(gradient, rate)
+            gradient = jax.grad(policy_loss)(actor.parameters)
+            actor = actor.step(gradient, scales.actor * self.learning_rate)
             latest = actor.parameters, critics.parameters
-            return actor, optax.incremental_update(latest, targets, self.target_rate)
+            return actor, optax.incremental_update(latest, targets, self.tau)
 
         delayed = state.actor, (state.target_actor, state.target_critics)
         if self.td3:

@@ -5,12 +5,15 @@ from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
-from baselines.agents.controls import DiscreteControls
-from baselines.agents.learner import Metrics, Trained
-from baselines.agents.replay import Batch, td_target
+from qvirl.practice.controls import DiscreteControls
+from qvirl.practice.learner import Metrics, RateScales, Trained
+from qvirl.practice.replay import Batch, td_target
+from qvirl.practice.rollouts import Act, Actions, Observations
+from qvirl.practice.actors import in_numpy
 from qvirl.support.errors import require_count, require_discount, require_positive
 from qvirl.support.networks import MLP
 
@@ -40,7 +43,7 @@ class DQN:
     width: int
     learning_rate: float
     gamma: float
-    target_rate: float
+    tau: float
     least_exploration: float
     schedule_steps: int
 
@@ -48,7 +51,7 @@ class DQN:
         require_count(width=self.width, schedule_steps=self.schedule_steps)
         require_positive(
             learning_rate=self.learning_rate,
-            target_rate=self.target_rate,
+            tau=self.tau,
             least_exploration=self.least_exploration,
         )
         require_discount(gamma=self.gamma)
@@ -57,25 +60,23 @@ class DQN:
         network = MLP.init(key, (observation_dim, self.width, self.width, action_dim), "relu")
         return DQNState(Trained.start(network), network, jnp.int32(0))
 
-    def explore(
-        self, state: DQNState, observation: Float[Array, " obs"], key: PRNGKeyArray
-    ) -> Float[Array, " act"]:
-        coin_key, action_key = jax.random.split(key)
-        q = state.trained.parameters(observation)
-        chance = 1 - state.updates / (EXPLORING_SHARE * self.schedule_steps)
-        explores = jax.random.uniform(coin_key, dtype=q.dtype) < jnp.maximum(
-            chance, self.least_exploration
-        )
-        chosen = jnp.where(
-            explores, jax.random.randint(action_key, (), 0, len(q), jnp.int32), q.argmax()
-        )
-        return jax.nn.one_hot(chosen, len(q), dtype=q.dtype)
+    def explorer(self, state: DQNState, rng: np.random.Generator) -> Act:
+        network = in_numpy(state.trained.parameters)
+        falling = 1 - int(state.updates) / (EXPLORING_SHARE * self.schedule_steps)
+
+        def act(observations: Observations) -> Actions:
+            q = network(observations)
+            explores = rng.random(len(q)) < max(falling, self.least_exploration)
+            chosen = np.where(explores, rng.integers(q.shape[1], size=len(q)), q.argmax(1))
+            return np.eye(q.shape[1])[chosen]
+
+        return act
 
     def greedy_network(self, state: DQNState) -> MLP:
         return state.trained.parameters
 
     def update(
-        self, state: DQNState, batch: Batch, key: PRNGKeyArray, pace: Scalar
+        self, state: DQNState, batch: Batch, key: PRNGKeyArray, scales: RateScales
     ) -> tuple[DQNState, Metrics]:
         target = double_target(state.trained.parameters, state.target, batch, self.gamma)
 
@@ -84,7 +85,7 @@ class DQN:
             return jnp.mean((q - target) ** 2)
 
         value, gradient = jax.value_and_grad(loss)(state.trained.parameters)
-        remaining = jnp.maximum(1 - state.updates / self.schedule_steps, 0).astype(jnp.float32)
-        trained = state.trained.step(gradient, pace * remaining * self.learning_rate)
-        lagged = optax.incremental_update(trained.parameters, state.target, self.target_rate)
+        rate = optax.linear_schedule(self.learning_rate, 0, self.schedule_steps)(state.updates)
+        trained = state.trained.step(gradient, scales.critic * jnp.float32(rate))
+        lagged = optax.incremental_update(trained.parameters, state.target, self.tau)
         return DQNState(trained, lagged, state.updates + 1), {"critic_loss": value}

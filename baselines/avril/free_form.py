@@ -15,7 +15,7 @@ from jax.lax import stop_gradient
 from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.critic import Critic
+from qvirl.practice.critic import Critic
 from baselines.agents.ddpg import actor_loss
 from baselines.avril.q_models import FIRST_VARIANCE, Actions, QModel, States, Values
 from baselines.avril.sampled_actions import SampledActions, Samples

@@ -11,10 +11,10 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.actor import Actor
-from baselines.agents.learner import Metrics, Trained, Wrapper
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch
+from qvirl.practice.actors import Actor
+from qvirl.practice.learner import Metrics, Trained, Wrapper
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from baselines.contract import Actions, Observations, Task
 from baselines.online.discriminator import (
     Discriminator,

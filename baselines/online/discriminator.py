@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.replay import Batch
+from qvirl.practice.replay import Batch
 from qvirl.storage import storable
 from qvirl.support.networks import MLP
 

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from baselines.agents.contract import Outcome, Training
-from baselines.agents.learner import Learner
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch
+from qvirl.practice.training import Outcome, Training
+from qvirl.practice.learner import Learner
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from baselines.contract import Task
 from qvirl import InputError
 from qvirl.data.bounds import as_box
@@ -35,9 +35,9 @@ def draw(batch: Batch, key: PRNGKeyArray, count: int) -> Batch:
 
 
 def require_single_steps(agent: OffPolicyAgent) -> None:
-    if agent.lookahead != 1:
+    if agent.n_step != 1:
         raise InputError(
-            "lookahead must be 1, since the reward is given to each step as it is drawn"
+            "n_step must be 1, since the reward is given to each step as it is drawn"
         )
 
 

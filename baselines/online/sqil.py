@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.actor import Actor
-from baselines.agents.learner import Metrics, Wrapper
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch
+from qvirl.practice.actors import Actor
+from qvirl.practice.learner import Metrics, Wrapper
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from baselines.contract import Task
 from baselines.online.imitation import draw, expert_batch, require_single_steps, train
 from qvirl.support.errors import require_count

@@ -8,5 +8,5 @@ learner:
   layer_norm: false  # in the critics
   learning_rate: 0.001
   gamma: ${oc.select:gamma,0.99}
-  target_rate: 0.005
+  tau: 0.005
   exploration: 0.1  # the noise's sd, in half-widths of the action bounds

@@ -10,6 +10,6 @@ learner:
   width: 128
   learning_rate: 0.001
   gamma: ${oc.select:gamma,0.99}
-  target_rate: 0.01
+  tau: 0.01
   least_exploration: 0.1
   schedule_steps: ${..steps}

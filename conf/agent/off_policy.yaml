@@ -1,11 +1,11 @@
 # What the off-policy agents share.
-_target_: baselines.agents.off_policy.OffPolicyAgent
+_target_: qvirl.practice.off_policy.OffPolicyAgent
 steps: 300000
 random_steps: 5000
 batch_size: 256
 steps_per_round: 50
 updates_per_round: null  # null: as many as steps
-lookahead: 1  # steps of real reward in each target
+n_step: 1  # steps of real reward in each target
 standardise: true  # observations, by their running moments
 observed: null  # the agent sees only this many of the first coordinates; null: all
 settling_share: 0.3  # the learning rate falls to zero over this last share of the steps

@@ -3,10 +3,10 @@ defaults: [sac, _self_]
 name: sac_lean
 steps: 500000
 updates_per_round: 10
-lookahead: 3
+n_step: 3
 checkpoint_every: 50000
 learner:
   critic_width: 128
   layer_norm: true
-  target_rate: 0.02
+  tau: 0.02
   initial_temperature: 0.2

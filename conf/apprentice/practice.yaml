@@ -20,7 +20,7 @@ agent:
   batch_size: 128
   steps_per_round: 250
   updates_per_round: 150
-  lookahead: 3
+  n_step: 3
   standardise: false
   learner:
     actor_width: 64
@@ -28,5 +28,5 @@ agent:
     layer_norm: true
     learning_rate: 0.002
     gamma: 0.98
-    target_rate: 0.02
+    tau: 0.02
     exploration: 0.15

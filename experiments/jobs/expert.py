@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from baselines.agents.contract import Agent, Training
-from baselines.agents.snapshots import WEIGHTS_FILE, Snapshots
+from qvirl.practice.training import Agent, Training
+from qvirl.practice.snapshots import WEIGHTS_FILE, Snapshots
 from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.runs.folder import RunFolder

@@ -10,9 +10,9 @@ from scipy.special import log_expit
 
 import qvirl
 from baselines.agents.ddpg import DDPG
-from baselines.agents.learner import Trained
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch
+from qvirl.practice.learner import Trained
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from baselines.contract import Task
 from baselines.online import airl
 from baselines.online.airl import AIRL
@@ -114,7 +114,7 @@ def test_the_discriminators_terms_by_hand():
 
 
 def test_bad_input_is_named(steering):
-    with pytest.raises(qvirl.InputError, match="lookahead must be 1"):
-        SQIL("sqil", replace(AGENT, lookahead=3))
+    with pytest.raises(qvirl.InputError, match="n_step must be 1"):
+        SQIL("sqil", replace(AGENT, n_step=3))
     with pytest.raises(qvirl.InputError, match="sqil needs bounded continuous actions"):
         SQIL("sqil", AGENT).fit(Task(steering(9, 0.1), None, None, None, 0, silent, None))

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from omegaconf import DictConfig
 
-from baselines.agents.controls import BoxControls
-from baselines.agents.experience import Collector
+from qvirl.practice.controls import BoxControls
+from qvirl.practice.rollouts import Collector
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of

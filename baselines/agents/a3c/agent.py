@@ -7,6 +7,7 @@ from functools import partial
 
 import gymnasium as gym
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float
@@ -14,13 +15,13 @@ from jaxtyping import Array, Float
 from baselines.agents.a3c.actor_critic import ActorCritic, loss
 from baselines.agents.a3c.processes import CONTEXT, merged
 from baselines.agents.a3c.shared import GlobalNetwork
-from baselines.agents.actor import Actor
-from baselines.agents.contract import Outcome, Training
-from baselines.agents.controls import BoxControls, Controls, DiscreteControls
-from baselines.agents.curve import Curve
-from baselines.agents.experience import Collector, Reward, Steps
-from baselines.agents.learner import Metrics
-from baselines.agents.snapshots import Position
+from qvirl.practice.actors import Actor
+from qvirl.practice.training import Outcome, Training
+from qvirl.practice.controls import BoxControls, Controls, DiscreteControls
+from qvirl.practice.training import Curve
+from qvirl.practice.rollouts import Actions, Collector, Observations, Reward, Steps
+from qvirl.practice.learner import Metrics
+from qvirl.practice.snapshots import Position
 from qvirl.support.errors import (
     require_count,
     require_discount,
@@ -107,13 +108,16 @@ class A3C:
         """One worker's life. It reports each of its episodes."""
         with make_env() as env:
             controls, model = self._start(env, seed)
-            collector, rates = Collector(env, controls, seed, reward), self.rates(model)
+            collector, rates = Collector([env], controls.to_task, seed, reward), self.rates(model)
             unflatten = ravel_pytree(model)[1]
 
             @jax.jit
-            def explore(flat: Array, observation: Array, step: int) -> Float[Array, " act"]:
+            def draw(flat: Array, observations: Observations, step: int) -> Float[Array, "1 act"]:
                 key = jax.random.fold_in(jax.random.key(seed), step)
-                return unflatten(flat).policy.draw(observation, key)
+                return unflatten(flat).policy.draw(jnp.asarray(observations[0]), key)[None]
+
+            def explore(flat: Array, observations: Observations) -> Actions:
+                return np.asarray(draw(flat, observations, collector.step))
 
             @jax.jit
             @partial(jax.grad, has_aux=True)

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
-from baselines.agents.contract import Agent, Training
+from qvirl.practice.training import Agent, Training
 from experiments.cli.launch import compose_config
 from experiments.runs.building import build
 from experiments.tasks.simulation.simulator import Simulator

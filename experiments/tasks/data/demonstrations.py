@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines.agents.actor import Actor, TanhActor
+from qvirl.practice.actors import Actor, TanhActor
 from experiments.fork import FORK
 from experiments.fork.expert import ForkExpert
 from experiments.runs.seeds import Stream

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baselines.agents.actor import Actor, GreedyActor
+from qvirl.practice.actors import Actor, GreedyActor
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError
 from qvirl.storage import load_model

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from jaxtyping import Float
 
-from baselines.agents.experience import Reward
+from qvirl.practice.rollouts import Reward
 from baselines.contract import ImpliesReward, InfersReward, Policy, required_reward
 from experiments.runs.folder import RunFolder
 from experiments.tasks.simulation.simulator import Simulator

@@ -3,9 +3,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from baselines.agents.critic import Critic
+from qvirl.practice.critic import Critic
 from baselines.agents.ddpg import DDPG
-from baselines.agents.replay import Batch
+from qvirl.practice.replay import Batch
 from qvirl.support.networks import MLP
 
 KEY = jax.random.key(0)

@@ -2,10 +2,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from baselines.agents.contract import Training
+from qvirl.practice.training import Training
 from baselines.agents.dqn import DQN, double_target
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.replay import Batch
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from qvirl import InputError
 from qvirl.support.networks import MLP
 

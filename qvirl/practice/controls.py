@@ -5,14 +5,13 @@ from typing import Self
 
 import gymnasium as gym
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Int
 
-from baselines.agents.actor import GreedyActor, TanhActor
+from qvirl.practice.actors import GreedyActor, TanhActor
 from qvirl.data.scaling import Scaling
+from qvirl.practice.rollouts import Actions
 from qvirl.support.errors import InputError
 from qvirl.support.networks import MLP
-
-Action = Float[np.ndarray, " act"]
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,14 @@ class BoxControls:
     def size(self) -> int:
         return len(self.scaling.scale)
 
-    def random(self, rng: np.random.Generator) -> Action:
-        return rng.uniform(-1, 1, self.size)
+    def random(self, rng: np.random.Generator, count: int) -> Actions:
+        return rng.uniform(-1, 1, (count, self.size))
 
-    def to_task(self, action: Action) -> Action:
-        return self.scaling.to_user(action.clip(-1, 1))
+    def to_task(self, actions: Actions) -> Actions:
+        return self.scaling.to_user(actions.clip(-1, 1))
+
+    def from_task(self, actions: Actions) -> Actions:
+        return self.scaling.to_model(actions).clip(-1, 1)
 
     def actor(self, network: MLP) -> TanhActor:
         return TanhActor(network, self.scaling)
@@ -59,11 +61,11 @@ class DiscreteControls:
             )
         return cls(int(space.n))
 
-    def random(self, rng: np.random.Generator) -> Action:
-        return np.eye(self.size)[rng.integers(self.size)]
+    def random(self, rng: np.random.Generator, count: int) -> Actions:
+        return np.eye(self.size)[rng.integers(self.size, size=count)]
 
-    def to_task(self, action: Action) -> int:
-        return int(action.argmax())
+    def to_task(self, actions: Actions) -> Int[np.ndarray, " n"]:
+        return actions.argmax(1)
 
     def actor(self, network: MLP) -> GreedyActor:
         return GreedyActor(network)

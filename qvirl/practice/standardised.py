@@ -1,14 +1,17 @@
 """Any learner, fed observations of mean 0 and variance 1."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from baselines.agents.learner import Metrics, Wrapper
-from baselines.agents.replay import Batch
+from qvirl.data.scaling import Values
+from qvirl.practice.learner import Metrics, RateScales, Wrapper
+from qvirl.practice.replay import Batch
+from qvirl.practice.rollouts import Act
 from qvirl.support.networks import MLP
 
 # The moments are those of about this many of the latest batches.
@@ -28,7 +31,7 @@ class Moments(NamedTuple):
 
     @property
     def scale(self) -> Float[Array, " obs"]:
-        return jnp.sqrt(self.variance + LEAST_VARIANCE)
+        return (self.variance + LEAST_VARIANCE) ** 0.5
 
     def including(self, observations: Float[Array, "batch obs"]) -> "Moments":
         observations = observations[:, : len(self.mean)]
@@ -38,7 +41,7 @@ class Moments(NamedTuple):
         new = jnp.mean((observations - mean) ** 2, axis=0)
         return Moments(mean, old * (1 - 1 / batches) + new / batches, batches)
 
-    def standardise(self, observations: Float[Array, "*batch obs"]) -> Float[Array, "*batch obs"]:
+    def standardise(self, observations: Values) -> Values:
         return (observations[..., : len(self.mean)] - self.mean) / self.scale
 
     def folded_into(self, network: MLP, observation_dim: int) -> MLP:
@@ -54,7 +57,6 @@ class StandardisedState(NamedTuple):
     moments: Moments
 
 
-@dataclass(frozen=True, eq=False)
 class Standardised(Wrapper):
     """The learner sees only the first `observed` of the `observation_dim` coordinates."""
 
@@ -65,20 +67,19 @@ class Standardised(Wrapper):
         inner = self.inner.init(key, self.observed, action_dim)
         return StandardisedState(inner, Moments.start(self.observed))
 
-    def explore(
-        self, state: StandardisedState, observation: Float[Array, " obs"], key: PRNGKeyArray
-    ) -> Float[Array, " act"]:
-        return self.inner.explore(state.inner, state.moments.standardise(observation), key)
+    def explorer(self, state: StandardisedState, rng: np.random.Generator) -> Act:
+        act, moments = self.inner.explorer(state.inner, rng), jax.device_get(state.moments)
+        return lambda observations: act(moments.standardise(observations))
 
     def update(
-        self, state: StandardisedState, batch: Batch, key: PRNGKeyArray, pace: Scalar
+        self, state: StandardisedState, batch: Batch, key: PRNGKeyArray, scales: RateScales
     ) -> tuple[StandardisedState, Metrics]:
         moments = state.moments.including(batch.observations)
         batch = batch._replace(
             observations=moments.standardise(batch.observations),
             next_observations=moments.standardise(batch.next_observations),
         )
-        inner, metrics = self.inner.update(state.inner, batch, key, pace)
+        inner, metrics = self.inner.update(state.inner, batch, key, scales)
         return StandardisedState(inner, moments), metrics
 
     def greedy_network(self, state: StandardisedState) -> MLP:

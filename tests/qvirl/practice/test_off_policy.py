@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from baselines.agents.contract import Training
+from qvirl.practice.training import Training
 from baselines.agents.ddpg import DDPG
-from baselines.agents.naf import NAF
-from baselines.agents.off_policy import OffPolicyAgent
-from baselines.agents.sac import SAC
-from baselines.agents.snapshots import Snapshots
-from baselines.agents.standardised import Moments
+from qvirl.practice.naf import NAF
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.sac import SAC
+from qvirl.practice.snapshots import Snapshots
+from qvirl.practice.standardised import Moments
 from qvirl import DivergenceError, InputError
 
 LEARNERS = {
@@ -71,7 +71,7 @@ SMALL = agent_of(
     steps=1000,
     buffer_size=330,
     checkpoint_every=200,
-    lookahead=3,
+    n_step=3,
     refill_steps=150,
 )
 

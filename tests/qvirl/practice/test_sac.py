@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from baselines.agents.replay import Batch
-from baselines.agents.sac import SAC, sample_action
+from qvirl.practice.replay import Batch
+from qvirl.practice.sac import SAC, sample_action
 from qvirl.support.networks import MLP
 
 

@@ -15,8 +15,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from baselines.agents.experience import Steps
-from baselines.agents.replay import ReplayBuffer
+from qvirl.practice.rollouts import Steps
+from qvirl.practice.replay import ReplayBuffer
 from qvirl.support.atomic import write_whole
 from qvirl.support.errors import InputError
 from qvirl.support.networks import MLP
@@ -33,7 +33,6 @@ class Position(NamedTuple):
     step: int = 0
     seconds: float = 0.0
     curve: Sequence[tuple[int, dict[str, float]]] = ()
-    episode_start: int = 0
     waiting_until: int = 0
 
 
@@ -42,11 +41,13 @@ class Snapshots:
     """They are written to `folder`. Until it has one, training starts from the one in `origin`.
 
     `subject` says what is being learned. A snapshot of any other subject is refused.
+    The saved replay buffer is deleted when training finishes, unless `keep_replay`.
     """
 
     folder: Path
     origin: Path | None = None
     subject: Mapping[str, str] = field(default_factory=dict)
+    keep_replay: bool = False
 
     @property
     def latest(self) -> Path | None:
@@ -64,7 +65,7 @@ class Snapshots:
         path = self.latest / WEIGHTS_FILE
         arrays = _read(path)
         record = json.loads(arrays.pop(RECORD).tobytes())
-        position = Position(**record["position"])
+        position = Position._make(record["position"][name] for name in Position._fields)
         for name, ours in self._subject_of(like).items():
             if (theirs := record["subject"].get(name)) != ours:
                 raise InputError(f"cannot resume {path}: its {name} is {theirs}, not {ours}")

@@ -4,9 +4,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from baselines.agents.controls import BoxControls
-from baselines.agents.experience import Collector, Steps
-from baselines.agents.replay import Batch, ReplayBuffer, td_target
+from qvirl.practice.controls import BoxControls
+from qvirl.practice.rollouts import Collector, Steps
+from qvirl.practice.replay import Batch, ReplayBuffer, td_target
 
 
 def numbered(first, end, terminated=(), truncated=()):
@@ -16,8 +16,8 @@ def numbered(first, end, terminated=(), truncated=()):
     return Steps(i[:, None], i[:, None], 2.0**i, i[:, None] + 0.5, *ends)
 
 
-def spans(buffer, lookahead):
-    batch = buffer.sample(np.random.default_rng(0), (200,), lookahead, 0.25)
+def spans(buffer, n_step):
+    batch = buffer.sample(np.random.default_rng(0), (200,), n_step, 0.25)
     return {tuple(row) for row in np.column_stack(batch).tolist()}
 
 

@@ -1,0 +1,1 @@
+"""Off-policy learning in a simulator, and the auxiliary episodes that a fit gathers with it."""
