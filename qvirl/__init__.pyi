@@ -11,6 +11,7 @@ from .posterior.discrete import DiscretePosterior
 from .posterior.loading import load
 from .posterior.mixture import MixturePosterior
 from .posterior.posterior import Posterior
+from .practice.settings import Practice
 from .q.build import ModelSettings
 from .reward.priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
 from .support.errors import DivergenceError, InputError, MixingError, QvirlError
@@ -30,6 +31,7 @@ __all__ = [
     "ModelSettings",
     "Nuts",
     "Posterior",
+    "Practice",
     "QuadraticMean",
     "QvirlError",
     "RBFKernel",

@@ -38,7 +38,7 @@ class Training:
     seed: int
     reward: Reward | None = None
     progress: Progress = silent
-    checkpoint: Callable[[Actor], None] = lambda actor: None
+    checkpoint: Callable[[Any], None] = lambda actor: None
     snapshots: Snapshots | None = None
     earlier: Transitions | None = None
     demos: Transitions | None = None

@@ -1,0 +1,200 @@
+"""The auxiliary episodes that a fit gathers in a simulator, and the apprentice that results."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import gymnasium as gym
+import numpy as np
+from jaxtyping import Float
+
+from qvirl.data.transitions import Transitions
+from qvirl.data.units import Units
+from qvirl.practice.actors import PractisedActor
+from qvirl.practice.controls import BoxControls
+from qvirl.practice.imitation import Viewing, first_tries, imitate
+from qvirl.practice.inputs import Inputs
+from qvirl.practice.perturbed import perturbed_clones
+from qvirl.practice.replay import ReplayBuffer
+from qvirl.practice.reward import DenseReward, evenly_spaced_episodes
+from qvirl.practice.rollouts import Act, Actions, Collector, Observations, no_reward, opened
+from qvirl.practice.settings import Practice
+from qvirl.practice.snapshots import Snapshots
+from qvirl.practice.training import Outcome, Training
+from qvirl.storage import STRUCTURE_FILE, load_model, save_model
+from qvirl.support.compilation import with_one_blas_thread
+from qvirl.support.progress import Progress, silent
+
+log = logging.getLogger(__name__)
+
+RewardFunction = Callable[[Observations, Actions], Float[np.ndarray, " n"]]
+DrawReward = Callable[[Sequence[Transitions], np.random.Generator], RewardFunction]
+Result = TypeVar("Result")
+
+DRAWS = 3
+# The share of the practice that goes to the apprentice's final trial, and again to the clone's.
+TRIAL_SHARE = 0.03
+MOST_TRIAL_ENVS = 8
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """What `gather` returns.
+
+    Attributes:
+        kinds: The episodes of each kind, in the user's units and with no rewards.
+        apprentice: The policy after practice, or None if the clone is still the better.
+        steps: The simulator steps that were taken, all of which are in `kinds`.
+    """
+
+    kinds: dict[str, Transitions]
+    apprentice: PractisedActor | None
+    steps: int
+
+
+@with_one_blas_thread
+def gather(
+    make_env: Callable[[], gym.Env],
+    demos: Transitions,
+    units: Units,
+    start: Act,
+    draw_reward: DrawReward,
+    settings: Practice,
+    seed: int,
+    progress: Progress = silent,
+    checkpoint: str | Path | None = None,
+) -> Gathered:
+    """Spend a budget of simulator steps on episodes to compare the expert with.
+
+    Args:
+        make_env: Makes a new environment. Its reward and its `info` are never read.
+        demos: The demonstrations, in the user's units.
+        units: Give the actions' scale and bounds.
+        start: A clone of the expert, which maps a batch of observations to the user's actions.
+        draw_reward: Gives one reward function from the posterior, given the episodes so far.
+        settings: The budget, and how it is spent.
+        seed: Decides all randomness.
+        progress: Is told how many of the steps have been taken.
+        checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
+    """
+    budgets = settings.budgets(bounded=units.box is not None)
+    folder = None
+    if checkpoint is not None:
+        subject = repr((settings, seed)).encode() + demos.inputs.tobytes()
+        folder = Path(checkpoint) / f"gathering-{hashlib.sha256(subject).hexdigest()[:10]}"
+    work = _Gathering(make_env, demos, units, start, settings, seed, progress, folder)
+    apprentice = None
+    if steps := budgets.get("perturbed"):
+        clones = partial(perturbed_clones, make_env, start, units, steps, seed)
+        work.add("perturbed", work.once("perturbed", clones))
+    if steps := budgets.get("practice"):
+        episodes, apprentice = work.once("practice", partial(work.practise, steps))
+        work.add("practice", episodes)
+    if steps := budgets.get("draws"):
+        for number in range(DRAWS):
+            exploit = partial(work.exploit, draw_reward, number, (steps + number) // DRAWS)
+            work.add("draws", work.once(f"draw-{number}", exploit))
+    if folder is not None and folder.exists():
+        shutil.rmtree(folder)
+    return Gathered({kind: work.kinds[kind] for kind in budgets}, apprentice, work.steps)
+
+
+@dataclass(frozen=True, eq=False)
+class _Gathering:
+    make_env: Callable[[], gym.Env]
+    demos: Transitions
+    units: Units
+    start: Act
+    settings: Practice
+    seed: int
+    progress: Progress
+    folder: Path | None
+    kinds: dict[str, Transitions] = field(default_factory=dict)
+
+    @property
+    def steps(self) -> int:
+        return sum(map(len, self.kinds.values()))
+
+    @property
+    def controls(self) -> BoxControls:
+        return BoxControls(self.units.actions)
+
+    def add(self, kind: str, episodes: Transitions) -> None:
+        earlier = self.kinds.get(kind)
+        self.kinds[kind] = Transitions.concatenate([earlier, episodes]) if earlier else episodes
+        self.progress("practice", self.steps, self.settings.steps, {})
+
+    def once(self, name: str, compute: Callable[[], Result]) -> Result:
+        """A stage's result, which is kept so that a resumed call need not compute it again."""
+        if self.folder is None:
+            return compute()
+        if not (self.folder / name / STRUCTURE_FILE).exists():
+            save_model(result := compute(), self.folder / name)
+            return result
+        return load_model(self.folder / name)
+
+    def training(self, name: str, earlier: Transitions, offset: int, **others: Any) -> Training:
+        def report(phase: str, step: int, total: int, metrics: Mapping[str, float]) -> None:
+            if (done := self.steps + offset + step) < self.settings.steps:
+                self.progress("practice", done, self.settings.steps, metrics)
+
+        snapshots = self.folder and Snapshots(self.folder / f"{name}-agent", keep_replay=True)
+        seed = int(np.random.SeedSequence([self.seed, *name.encode()]).generate_state(1)[0]) // 2
+        return Training(
+            self.make_env, seed, progress=report, snapshots=snapshots, earlier=earlier, **others
+        )
+
+    def episodes_of(self, outcome: Outcome) -> Transitions:
+        assert outcome.buffer is not None
+        steps = outcome.buffer.since(0).in_episode_order(outcome.buffer.envs)
+        return steps.in_task_units(self.controls.to_task)
+
+    def practise(self, budget: int) -> tuple[Transitions, PractisedActor | None]:
+        """The episodes of practice, and its policy if that then does better than the clone."""
+        trial_steps, length = round(TRIAL_SHARE * budget), self.settings.episode_length
+        agent = self.settings.agent(budget - 2 * trial_steps)
+        tries = self.once("tries", partial(first_tries, agent, self.make_env, self.start, self.seed))
+        inputs = Inputs.of(self.demos, tries, np.random.default_rng(self.seed))
+
+        def refit(state: Any, buffer: ReplayBuffer) -> DenseReward:
+            own = evenly_spaced_episodes(buffer, self.controls.to_task)
+            return DenseReward.fit(self.demos, own, inputs, agent.learner.gamma, length)
+
+        training = self.training("practice", tries, len(tries), demos=self.demos, refit=refit)
+        apprentice, outcome = imitate(agent, training, self.start, inputs)
+        assert outcome.buffer is not None
+        reward = refit(outcome.state, outcome.buffer)
+        trials = [self.trial(act, trial_steps) for act in (apprentice.act, self.start)]
+        after, before = (reward.score(episodes, length) for episodes in trials)
+        log.info("The learned reward gives the apprentice %.3f and its clone %.3f", after, before)
+        episodes = Transitions.concatenate([tries, self.episodes_of(outcome), *trials])
+        return episodes, apprentice if after > before else None
+
+    def trial(self, act: Act, steps: int) -> Transitions:
+        """Fresh episodes without noise, whose starts are the same for every policy."""
+        length = self.settings.episode_length
+        with opened(self.make_env, int(np.clip(steps // length, 1, MOST_TRIAL_ENVS))) as envs:
+            collector = Collector(envs, self.units.clip, self.seed, no_reward, length)
+            return collector.episodes(act, steps)
+
+    def exploit(self, draw_reward: DrawReward, number: int, steps: int) -> Transitions:
+        """The episodes of a new policy as it learns to earn one draw of the reward.
+
+        If the draw has a wrong term, the policy beats the expert on it, which refutes that term.
+        It learns from all the earlier episodes too, and so needs few steps of its own.
+        """
+        rng = np.random.default_rng([self.seed, 6, number])
+        reward = draw_reward(list(self.kinds.values()), rng)
+        earlier = Transitions.concatenate(list(self.kinds.values()))
+        agent = self.settings.agent(steps)
+        learner = Viewing(agent.learner, Inputs.of(self.demos, earlier, rng))
+        agent = replace(agent, learner=learner, random_steps=0, actor_rate_share=1.0)
+        training = self.training(
+            f"draw-{number}", earlier, 0, reward=lambda new: reward(new.observations, new.actions)
+        )
+        return self.episodes_of(agent.train(training))
