@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from jaxtyping import Float
 
-from qvirl import Transitions
+from qvirl import Practice, Transitions
 from qvirl.data.bounds import Bounds
 from qvirl.posterior.distributions import Prediction
 from qvirl.support.progress import Progress, silent
@@ -70,6 +70,7 @@ class Task:
     """No true reward is in here: the transitions carry none, and the environments hide theirs.
 
     Auxiliary transitions cost simulator steps, so they are gathered only if a method asks.
+    If there are `practice` settings, a method that can gather its own should do so instead.
     Discrete actions have an `action_count` and no bounds. What a method leaves in `resume_folder`
     is still there when a killed or failed job is run again.
     """
@@ -83,6 +84,7 @@ class Task:
     checkpoint: Callable[[Policy], None] = lambda policy: None
     action_count: int | None = None
     resume_folder: Path | None = None
+    practice: Practice | None = None
 
 
 class Method(Protocol):

@@ -3,6 +3,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import gymnasium as gym
 import hypothesis
 import numpy as np
 import pytest
@@ -83,3 +84,28 @@ def minari_pendulum(tmp_path, monkeypatch):
         env.create_dataset("mine/pendulum-v0")
     env.close()
     return tmp_path / "minari/mine/pendulum-v0", seen
+
+
+@pytest.fixture(scope="session")
+def delayed():
+    """A task whose first action is rewarded only on the second step, and is best at 3.
+
+    Its observations are near 1000. The class is local so that it travels to workers whole.
+    """
+
+    class Delayed(gym.Env):
+        observation_space = gym.spaces.Box(990, 1010, (2,))
+        action_space = gym.spaces.Box(0, 4, (1,))
+        start = np.full((1, 2), 1000.0)
+
+        def reset(self, *, seed=None, options=None):
+            self.state = np.zeros(2)
+            return self.state + 1000, {}
+
+        def step(self, action):
+            if self.state[0]:
+                return self.state + 1000, -4 * (self.state[1] - 1) ** 2, True, False, {}
+            self.state = np.array([1, action[0] - 2])
+            return self.state + 1000, 0.0, False, False, {}
+
+    return Delayed

@@ -8,14 +8,14 @@ import pytest
 from omegaconf import OmegaConf
 
 import qvirl
-from qvirl.practice.training import Training
-from qvirl.practice.snapshots import Snapshots
 from experiments.reports.figures.catalogue import all_charts
 from experiments.reports.results.records import load_records
 from experiments.reports.results.table import Results
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.saved import build_saved, evaluate_saved
+from qvirl.practice.snapshots import Snapshots
+from qvirl.practice.training import Training
 from qvirl.storage import load_model
 
 FORMATS = Path(__file__).parent / "formats"

@@ -9,12 +9,12 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
+from qvirl.practice.actors import in_numpy
 from qvirl.practice.controls import BoxControls
 from qvirl.practice.critic import Critic, Critics, action_values, init_critics
 from qvirl.practice.learner import Metrics, RateScales, Trained
 from qvirl.practice.replay import Batch, cloning_loss, td_target
 from qvirl.practice.rollouts import Act, Actions, Observations
-from qvirl.practice.actors import in_numpy
 from qvirl.support.errors import require_count, require_discount, require_positive
 from qvirl.support.networks import MLP
 

@@ -9,11 +9,11 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
+from qvirl.practice.actors import in_numpy
 from qvirl.practice.controls import DiscreteControls
 from qvirl.practice.learner import Metrics, RateScales, Trained
 from qvirl.practice.replay import Batch, td_target
 from qvirl.practice.rollouts import Act, Actions, Observations
-from qvirl.practice.actors import in_numpy
 from qvirl.support.errors import require_count, require_discount, require_positive
 from qvirl.support.networks import MLP
 

@@ -15,12 +15,12 @@ from jax.lax import stop_gradient
 from jax.scipy.special import logsumexp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from qvirl.practice.critic import Critic
 from baselines.agents.ddpg import actor_loss
 from baselines.avril.q_models import FIRST_VARIANCE, Actions, QModel, States, Values
 from baselines.avril.sampled_actions import SampledActions, Samples
 from qvirl.cloning.features import Features
 from qvirl.data.units import Units
+from qvirl.practice.critic import Critic
 from qvirl.q.quadratic import log_normal_cdf
 from qvirl.storage import storable
 from qvirl.support.networks import MLP

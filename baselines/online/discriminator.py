@@ -25,13 +25,6 @@ class Discriminator(eqx.Module):
     def __call__(self, inputs: Float[Array, "*n inputs"]) -> Float[Array, "*n"]:
         return self.network(inputs)[..., 0]
 
-    def rewards(
-        self, states: Float[Array, "n obs"], actions: Float[Array, "n act"]
-    ) -> tuple[Float[Array, " n"], Scalar]:
-        """Of each step, and of a step in the absorbing state."""
-        logits = self(with_absorbing_row(states, actions))
-        return logits[:-1], logits[-1]
-
 
 def with_absorbing_row(
     states: Float[Array, "n obs"], actions: Float[Array, "n act"]
@@ -59,9 +52,3 @@ def gradient_penalty(
     between = starts + jax.random.uniform(key, (len(starts), 1), starts.dtype) * (ends - starts)
     slopes = jax.grad(lambda inputs: discriminator(inputs).sum())(between)
     return jnp.mean((jnp.sqrt(jnp.sum(slopes**2, axis=1) + 1e-12) - 1) ** 2)
-
-
-def episode_rewards(discriminator: Discriminator, batch: Batch, gamma: float) -> Float[Array, " n"]:
-    """A terminal step also earns the absorbing state's reward, for ever."""
-    rewards, absorbing = discriminator.rewards(batch.observations, batch.actions)
-    return rewards + batch.terminated * gamma / (1 - gamma) * absorbing

@@ -1,47 +1,59 @@
-"""What the online methods share: the demonstrations as an agent's batch, and its training."""
+"""What the online methods share, which is all of the apprentice's practice but its reward."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
 
-from qvirl.practice.training import Outcome, Training
-from qvirl.practice.learner import Learner
-from qvirl.practice.off_policy import OffPolicyAgent
-from qvirl.practice.replay import Batch
+from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
 from qvirl import InputError
 from qvirl.data.bounds import as_box
-from qvirl.data.units import Units
-from qvirl.support.arrays import to_device
+from qvirl.practice.actors import PractisedActor
+from qvirl.practice.imitation import first_tries, imitate
+from qvirl.practice.inputs import Inputs
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.rollouts import no_reward
+from qvirl.practice.snapshots import Snapshots, fingerprint
+from qvirl.practice.training import Outcome, Training
+
+Train = Callable[[OffPolicyAgent, Training], tuple[PractisedActor, Outcome]]
 
 
-def expert_batch(task: Task, name: str) -> tuple[Batch, Units]:
-    """Every demonstrated step, with raw observations, actions in [-1, 1] and a reward of 1."""
-    demos = task.demos
-    if as_box(task.action_bounds, demos.action_dim) is None:
-        raise InputError(f"{name} needs bounded continuous actions")
-    units, ones = Units.from_data(demos, demos[:0], task.action_bounds), np.ones(len(demos))
-    actions = units.model_actions(demos.actions)
-    columns = demos.observations, actions, ones, demos.next_observations, demos.terminated, ones
-    return Batch._make(map(to_device, columns)), units
+@dataclass(frozen=True)
+class OnlineImitator:
+    """An `agent` that starts from a `clone`, and keeps the demonstrations in its batches."""
 
+    name: str
+    agent: OffPolicyAgent
+    clone: BehaviourCloning = field(default=BehaviourCloning(), kw_only=True)
 
-def draw(batch: Batch, key: PRNGKeyArray, count: int) -> Batch:
-    rows = jax.random.randint(key, (count,), 0, len(batch.rewards), jnp.int32)
-    return Batch._make(jnp.take(column, rows, axis=0) for column in batch)
+    def __post_init__(self) -> None:
+        if not 0 < 2 * self.agent.demo_rows <= self.agent.batch_size:
+            raise InputError(
+                f"{self.name} needs demo_share to fill at least one row of each batch, and at "
+                f"most half, but it is {self.agent.demo_share} of {self.agent.batch_size}"
+            )
 
-
-def require_single_steps(agent: OffPolicyAgent) -> None:
-    if agent.n_step != 1:
-        raise InputError(
-            "n_step must be 1, since the reward is given to each step as it is drawn"
+    def prepare(self, task: Task) -> tuple[Training, Inputs, Train]:
+        """Clone and take the first tries. In the training, a demonstrated step earns 1, others 0."""
+        demos = task.demos
+        if as_box(task.action_bounds, demos.action_dim) is None:
+            raise InputError(f"{self.name} needs bounded continuous actions")
+        clone = self.clone.fit(task).act
+        tries = first_tries(self.agent, task.make_env, clone, task.seed)
+        inputs = Inputs.of(demos, tries, np.random.default_rng(task.seed))
+        training = Training(
+            task.make_env,
+            task.seed,
+            no_reward,
+            task.progress,
+            task.checkpoint,
+            earlier=tries,
+            demos=demos,
         )
-
-
-def train(agent: OffPolicyAgent, imitator: Learner, task: Task) -> Outcome:
-    """`imitator` wraps the agent's whole learner, so that it sees raw observations."""
-    training = Training(task.make_env, task.seed, None, task.progress, task.checkpoint)
-    return replace(agent, learner=imitator, standardise=False, observed=None).train(training)
+        if task.resume_folder is not None:
+            folder = task.resume_folder / f"training-{fingerprint(demos, self, task.seed)}"
+            training = replace(training, snapshots=Snapshots(folder))
+        return training, inputs, partial(imitate, clone=clone, inputs=inputs)

@@ -1,3 +1,3 @@
-# @package _global_
-# The fitted policy itself acts.
-apprentice: null
+# The posterior's own policy acts. Practice only supplies auxiliary episodes.
+defaults: [practice, _self_]
+acts: false

@@ -1,4 +1,4 @@
 _target_: experiments.tasks.data.auxiliary.AuxiliarySource
 path: null  # a file to use in place of the simulator
-transitions: 8000
-noise: 0.5  # the largest sd of the action noise, in half-widths of the bounds
+transitions: 120000  # the budget of simulator steps
+kinds: [practice, perturbed, draws]  # the kinds of episode that share it

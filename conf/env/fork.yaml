@@ -12,8 +12,6 @@ demos:
   trajectories: 400
   held_out_trajectories: 200
   beta: 20.0
-auxiliary:
-  noise: 0.8
 evaluation:
   episodes: 100
   mixed_episodes: 200

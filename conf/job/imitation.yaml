@@ -5,7 +5,7 @@ defaults:
   - /auxiliary: simulator
   # The clone whose log density is the control for a learned reward.
   - /method@control: bc
-  - /apprentice: greedy
+  - /apprentice: practice
   - _self_
   # Last, so that a task can change the settings above.
   - /env: halfcheetah

@@ -1,10 +1,11 @@
 defaults:
   - /parts/online@_here_
+  - /parts/practice_ddpg@agent.learner
+  - /parts/discriminator@_here_
   - _self_
 
-_target_: baselines.online.airl.AIRL
 name: airl_ddpg
-# The discriminator's.
-width: 100
-learning_rate: 0.001
-gradient_penalty: 10.0
+agent:
+  learner:
+    td3: true
+    tau: 0.04  # its targets move on every second update

@@ -1,10 +1,9 @@
 defaults:
   - /parts/online@_here_
+  - /parts/practice_ddpg@agent.learner
   - _self_
 
 _target_: baselines.online.sqil.SQIL
 name: sqil_ddpg
 agent:
-  learner:
-    td3: false
-    learning_rate: 0.0003
+  demo_share: 0.5

@@ -1,13 +1,23 @@
-# The agent of the online methods. They get the same networks and the same simulator budget.
+# What SQIL and AIRL share with the apprentice's practice, which is everything but the reward.
 defaults:
-  - /agent@agent: ddpg
+  - /agent@agent: off_policy
+  - /method@clone: bc
   - _self_
 
 agent:
-  steps: 100000
-  random_steps: 1000
+  name: ${..name}
+  steps: 120000
+  random_steps: 4000  # of the clone, with noise
   batch_size: 128
-  learner:
-    td3: true
-    critic_width: 128
-    layer_norm: true
+  steps_per_round: 200
+  updates_per_round: 100
+  n_step: 3
+  standardise: false  # the inputs are chosen and scaled once, after the random steps
+  settling_share: 0.33
+  envs: 4
+  episode_length: 300
+  actor_rate_share: 0.2
+  warmup_rounds: 10
+  demo_share: 0.25
+  cloning_weight: 1.0
+  refit_every: 2000  # steps between relabellings of the buffer by AIRL's discriminator

@@ -16,6 +16,5 @@ hydra:
       no_prior_ten: [*tasks, method=qvirl_no_prior, demos.trajectories=10, *three]
       no_auxiliary: [*tasks, auxiliary=none, *one, *three]
       valuewalk: [*tasks, method=valuewalk, *one, *three]
-      # With 8000 auxiliary steps and 2000 first tries, practice gets as many steps as the next two.
-      practice: [*tasks, apprentice=practice, apprentice.agent.steps=100000, *hundred, *three]
+      practice: [*tasks, auxiliary.transitions=110000, *hundred, *three]
       online: [*tasks, "method=sqil_ddpg,airl_ddpg", ++method.agent.steps=110000, *hundred, *three]

@@ -1,18 +1,15 @@
 # @package _global_
+# The apprentice's return, beside cloning and the online baselines, which get as many steps in all.
 sweep: practice
-demos:
-  transitions: 100
 hydra:
   mode: MULTIRUN
   sweeper:
     parts:
-      halfcheetah: [apprentice=practice, "seed=0,1,2"]
-      short:
-        - apprentice=practice
-        - &short apprentice.agent.steps=100000
-        - env=halfcheetah,hopper,walker2d,ant,humanoid
-        - seed=0,1,2
-      cloning: [method=bc, "env=halfcheetah,hopper,walker2d,ant,humanoid", "seed=0,1,2"]
-      scores: [apprentice=practice, *short, "apprentice.reward.score=distance,mean,sd", "seed=0,1,2"]
-      no_fit: [apprentice=practice, *short, apprentice.reward.from_posterior=false, "seed=0,1,2"]
-      no_refit: [apprentice=practice, *short, apprentice.reward.refit_every=null, "seed=0,1,2"]
+      one:
+        - &methods method=qvirl,bc,sqil,airl
+        - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
+        - demos.trajectories=1
+        - &seeds seed=0,1,2
+      hundred: [*methods, *tasks, demos.transitions=100, *seeds]
+      longer: ["env=ant,humanoid", demos.trajectories=1, auxiliary.transitions=400000, *seeds]
+      pendulum: [env=pendulum, demos.trajectories=3, *seeds]

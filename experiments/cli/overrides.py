@@ -14,11 +14,17 @@ from experiments.runs.migrations import flatten
 
 # Those of Hydra's own options that could be taken for a setting.
 HYDRA_OPTIONS = "cfg", "package", "info"
+# Settings whose released names still work on the command line.
+RENAMED = {
+    "agent.lookahead": "agent.n_step",
+    "learner.target_rate": "learner.tau",
+    "apprentice.agent.steps": "auxiliary.transitions",
+}
 
 
 def for_hydra(arguments: list[str]) -> list[str]:
     """The arguments as Hydra's grammar wants them, whether a person or `wandb agent` gave them."""
-    spelled = [_with_path_quoted(_without_hyphens(argument)) for argument in arguments]
+    spelled = [_with_path_quoted(_renamed(_without_hyphens(argument))) for argument in arguments]
     # An agent learns a run's result only from wandb's server.
     if "WANDB_SWEEP_ID" in os.environ and not any("wandb.mode=" in each for each in spelled):
         first = next((i for i, each in enumerate(spelled) if re.match(r"[+~]*\w[^=]*=", each)), 0)
@@ -32,6 +38,12 @@ def _without_hyphens(argument: str) -> str:
     if match is None or match[1] in HYDRA_OPTIONS:
         return argument
     return f"{match[1]}={'null' if match[2] == 'None' else match[2]}"
+
+
+def _renamed(argument: str) -> str:
+    key, equals, value = argument.partition("=")
+    old = next((name for name in RENAMED if key.endswith(name)), None)
+    return argument if old is None else f"{key.removesuffix(old)}{RENAMED[old]}{equals}{value}"
 
 
 def _with_path_quoted(argument: str) -> str:

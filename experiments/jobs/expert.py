@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from qvirl.practice.training import Agent, Training
-from qvirl.practice.snapshots import WEIGHTS_FILE, Snapshots
 from experiments.evaluation.report import Report
 from experiments.evaluation.returns import final_episodes, return_metrics
 from experiments.runs.folder import RunFolder
@@ -15,6 +13,8 @@ from experiments.runs.lifecycle import Run
 from experiments.tasks.data.rewards import load_reward
 from experiments.tasks.simulation.rewardless import RewardlessFactory
 from experiments.tasks.simulation.simulator import Simulator
+from qvirl.practice.snapshots import WEIGHTS_FILE, Snapshots
+from qvirl.practice.training import Agent, Training
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import InputError, require_count
 

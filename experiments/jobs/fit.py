@@ -2,15 +2,13 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Method, Task
-from baselines.practice.apprentice import Practice
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
-from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
@@ -19,9 +17,8 @@ from experiments.tasks.data.demonstrations import Demonstrations, DemonstrationS
 from experiments.tasks.simulation.no_simulator import Environment, describe_space
 from experiments.tasks.simulation.rewardless import RewardlessFactory
 from experiments.tasks.simulation.simulator import Simulator
-from qvirl import InputError, MixturePosterior, Posterior, Transitions
+from qvirl import Practice, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
-from qvirl.data.bounds import as_box
 from qvirl.posterior.assemble import AnyPosterior
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import require_count
@@ -42,16 +39,16 @@ class FitJob:
     auxiliary: AuxiliarySource
     evaluation: Evaluation
     control: BehaviourCloning
-    apprentice: Practice | None = None
+    apprentice: Practice = field(default_factory=Practice)
 
     def __post_init__(self) -> None:
         require_count(0, seed=self.seed)
-        if self.apprentice is not None:
-            spaces = self.env.spaces if isinstance(self.env, Simulator) else None
-            if spaces is None or as_box(spaces.bounds, spaces.action_dim) is None:
-                raise InputError("practice needs a simulator with bounded continuous actions")
-            if not isinstance(self.method, QVIRL | ValueWalk):
-                raise InputError("practice needs the posterior of method=qvirl or valuewalk")
+
+    @property
+    def practice(self) -> Practice | None:
+        """How a fit gathers its own auxiliary episodes, if it may."""
+        simulated = isinstance(self.env, Simulator)
+        return self.auxiliary.practice(self.apprentice) if simulated else None
 
     def train(self, run: Run) -> dict[str, float]:
         load = partial(self.demos.load, self.env, self.seed)
@@ -70,13 +67,11 @@ class FitJob:
             checkpoint=partial(save_model, folder=run.folder.checkpoint),
             action_count=spaces.action_count,
             resume_folder=run.folder.checkpoint,
+            practice=self.practice,
         )
         start = time.perf_counter()
         policy = self.method.fit(task)
         save_model(policy, run.folder.model)
-        if self.apprentice is not None:
-            assert isinstance(policy, Posterior | MixturePosterior)
-            save_model(self.apprentice.improve(policy, task), run.folder.apprentice)
         seconds = time.perf_counter() - start
         clone = partial(
             self.control.clone,
@@ -104,7 +99,7 @@ class FitJob:
             load_model, (folder.model, folder.control, folder.demonstrations)
         )
         settings = folder.read_settings()
-        apprentice = load_model(folder.apprentice) if settings.get("apprentice") else None
+        apprentice = load_model(folder.apprentice) if folder.apprentice.is_dir() else None
         report = evaluation.run(policy, control, demos, env, seed, apprentice)
         # The engines have warned already.
         if not (isinstance(policy, AnyPosterior) or settings["method"].get("components", 1) > 1):

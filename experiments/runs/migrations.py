@@ -20,13 +20,20 @@ RENAMED_CLASSES: dict[int, dict[str, str]] = {
         "ValueWalk": "ValueWalk@0.4",
         "NoRewardPrior": "NoRewardPrior@0.4",
         "ModelSettings": "ModelSettings@0.4",
+        # The apprentice's discriminator, and the online methods that started from scratch.
+        "Practice": "Practice@0.4",
+        "SQIL": "SQIL@0.4",
+        "AIRL": "AIRL@0.4",
     },
 }
 
 # The other tables go by the names that result from that one.
 
 # {class: {a setting's old name: its new name}}.
-RENAMED_SETTINGS: dict[str, dict[str, str]] = {}
+RENAMED_SETTINGS: dict[str, dict[str, str]] = {
+    "OffPolicyAgent": {"lookahead": "n_step"},
+    **{learner: {"target_rate": "tau"} for learner in ("DDPG", "DQN", "NAF", "SAC")},
+}
 
 # {class: {a setting that is gone: the value that the class now always behaves as}}. A run with
 # another value keeps the setting, which sets it apart.

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from jaxtyping import Int
 
-from qvirl.practice.actors import GreedyActor, TanhActor
 from qvirl.data.scaling import Scaling
+from qvirl.practice.actors import GreedyActor, TanhActor
 from qvirl.practice.rollouts import Actions
 from qvirl.support.errors import InputError
 from qvirl.support.networks import MLP

@@ -1,6 +1,5 @@
 """The auxiliary episodes that a fit gathers in a simulator, and the apprentice that results."""
 
-import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +23,7 @@ from qvirl.practice.replay import ReplayBuffer
 from qvirl.practice.reward import DenseReward, evenly_spaced_episodes
 from qvirl.practice.rollouts import Act, Actions, Collector, Observations, no_reward, opened
 from qvirl.practice.settings import Practice
-from qvirl.practice.snapshots import Snapshots
+from qvirl.practice.snapshots import Snapshots, fingerprint
 from qvirl.practice.training import Outcome, Training
 from qvirl.storage import STRUCTURE_FILE, load_model, save_model
 from qvirl.support.compilation import with_one_blas_thread
@@ -85,8 +84,7 @@ def gather(
     budgets = settings.budgets(bounded=units.box is not None)
     folder = None
     if checkpoint is not None:
-        subject = repr((settings, seed)).encode() + demos.inputs.tobytes()
-        folder = Path(checkpoint) / f"gathering-{hashlib.sha256(subject).hexdigest()[:10]}"
+        folder = Path(checkpoint) / f"gathering-{fingerprint(demos, settings, seed)}"
     work = _Gathering(make_env, demos, units, start, settings, seed, progress, folder)
     apprentice = None
     if steps := budgets.get("perturbed"):
@@ -158,7 +156,9 @@ class _Gathering:
         """The episodes of practice, and its policy if that then does better than the clone."""
         trial_steps, length = round(TRIAL_SHARE * budget), self.settings.episode_length
         agent = self.settings.agent(budget - 2 * trial_steps)
-        tries = self.once("tries", partial(first_tries, agent, self.make_env, self.start, self.seed))
+        tries = self.once(
+            "tries", partial(first_tries, agent, self.make_env, self.start, self.seed)
+        )
         inputs = Inputs.of(self.demos, tries, np.random.default_rng(self.seed))
 
         def refit(state: Any, buffer: ReplayBuffer) -> DenseReward:
@@ -173,7 +173,7 @@ class _Gathering:
         after, before = (reward.score(episodes, length) for episodes in trials)
         log.info("The learned reward gives the apprentice %.3f and its clone %.3f", after, before)
         episodes = Transitions.concatenate([tries, self.episodes_of(outcome), *trials])
-        return episodes, apprentice if after > before else None
+        return episodes, apprentice if after > before and self.settings.acts else None
 
     def trial(self, act: Act, steps: int) -> Transitions:
         """Fresh episodes without noise, whose starts are the same for every policy."""

@@ -18,7 +18,7 @@ from qvirl.data.transitions import Transitions
 from qvirl.practice.actors import PractisedActor, TanhActor
 from qvirl.practice.controls import BoxControls
 from qvirl.practice.inputs import Inputs
-from qvirl.practice.learner import ImitatingLearner, Learner, Metrics, RateScales, Wrapper
+from qvirl.practice.learner import ImitatingLearner, Metrics, RateScales, Wrapper
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.replay import Batch
 from qvirl.practice.rollouts import Act, Actions, Collector, Observations, no_reward, opened
@@ -99,7 +99,7 @@ def _distilling_loss(policy: MLP, lessons: Pairs, rows: Int[Array, " batch"]) ->
 
 
 def imitate(
-    agent: OffPolicyAgent, training: Training, clone: Act, inputs: Inputs, learner: Learner | None = None
+    agent: OffPolicyAgent, training: Training, clone: Act, inputs: Inputs
 ) -> tuple[PractisedActor, Outcome]:
     """Train an imitator for the steps that its first tries have left.
 
@@ -108,7 +108,6 @@ def imitate(
         training: Its `demos` are the demonstrations, and its `earlier` episodes the first tries.
         clone: The policy to start from, in the user's units.
         inputs: What the learner sees.
-        learner: Takes the place of the agent's.
     """
     assert training.demos is not None
     assert training.earlier is not None
@@ -121,7 +120,7 @@ def imitate(
         controls = BoxControls.of(env.action_space, agent.name)
     states = inputs(np.vstack([shown.observations, tried.observations]))
     actions = controls.from_task(np.vstack([shown.actions, clone(tried.observations)]))
-    viewing = Viewing(learner or agent.learner, inputs, (to_device(states), to_device(actions)))
+    viewing = Viewing(agent.learner, inputs, (to_device(states), to_device(actions)))
 
     def checkpoint(actor: Any) -> None:
         training.checkpoint(inputs.apprentice(actor))

@@ -10,6 +10,7 @@ from scipy import linalg
 from qvirl.data.scaling import Scaling, Values
 from qvirl.data.transitions import Transitions
 from qvirl.practice.actors import PractisedActor, TanhActor, standardised
+from qvirl.support.networks import MLP
 
 # The most steps, of the expert's and of the clone's, that the choice is made from.
 SAMPLE = 2000
@@ -53,13 +54,16 @@ class Inputs(eqx.Module):
             next_observations=steps.next_observations[:, self.columns],
         )
 
+    def widened(self, network: MLP) -> MLP:
+        """The same network, with the whole observation as its first inputs in place of these."""
+        first, count = np.asarray(network.weights[0]), len(self.columns)
+        whole = np.zeros((len(self.scaling.scale), first.shape[1]), np.float32)
+        whole[self.columns] = first[:count]
+        return eqx.tree_at(lambda mlp: mlp.weights[0], network, np.vstack([whole, first[count:]]))
+
     def apprentice(self, actor: TanhActor) -> PractisedActor:
         """The policy on whole observations, for an `actor` that was trained on these inputs."""
-        weights = np.asarray(actor.network.weights[0])
-        widened = np.zeros((len(self.scaling.scale), weights.shape[1]), np.float32)
-        widened[self.columns] = weights
-        whole = eqx.tree_at(lambda actor: actor.network.weights[0], actor, widened)
-        return PractisedActor(self.scaling, whole)
+        return PractisedActor(self.scaling, TanhActor(self.widened(actor.network), actor.actions))
 
 
 def _unforeseen_spikes(scaling: Scaling, steps: Transitions) -> Bool[np.ndarray, " obs"]:

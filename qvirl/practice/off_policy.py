@@ -121,6 +121,10 @@ class OffPolicyAgent:
         )
 
     @property
+    def demo_rows(self) -> int:
+        return round(self.demo_share * self.batch_size)
+
+    @property
     def schedule(self) -> optax.Schedule:
         """What the learning rates are multiplied by at each step."""
         settling = round(self.settling_share * self.steps)
@@ -238,7 +242,7 @@ class _Loop:
         """A round's batches. The first rows of each are any demonstrations."""
         agent, updates = self.agent, self.agent.updates_per_round or self.agent.steps_per_round
         span = agent.n_step, self.learner.gamma
-        if self.demos is None or not (shown := round(agent.demo_share * agent.batch_size)):
+        if self.demos is None or not (shown := agent.demo_rows):
             return self.buffer.sample(rng, (updates, agent.batch_size), *span)
         parts = (
             self.demos.sample(rng, (updates, shown), *span),

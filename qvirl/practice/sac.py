@@ -73,7 +73,12 @@ class SAC:
     actor_stride: int = 1
 
     def __post_init__(self) -> None:
-        require_count(actor_width=self.actor_width, critic_width=self.critic_width, critics=self.critics, actor_stride=self.actor_stride)
+        require_count(
+            actor_width=self.actor_width,
+            critic_width=self.critic_width,
+            critics=self.critics,
+            actor_stride=self.actor_stride,
+        )
         require_positive(
             learning_rate=self.learning_rate,
             tau=self.tau,

@@ -52,6 +52,7 @@ class Practice:
             perturbed clones', and "draws" are those of policies trained on posterior draws.
         episode_length: Episodes of practice are cut off after this many steps.
         cloning_weight: How strongly the apprentice is held to the demonstrated actions.
+        acts: Whether the practised policy becomes the apprentice, or only supplies episodes.
     """
 
     steps: int = 120_000
@@ -59,6 +60,7 @@ class Practice:
     kinds: Sequence[str] = tuple(SHARES)
     episode_length: int = 300
     cloning_weight: float = 1.0
+    acts: bool = True
 
     def __post_init__(self) -> None:
         require_count(0, steps=self.steps)

@@ -4,6 +4,7 @@ The weights are one file, replaced atomically. The replay buffer is large, so ea
 only a file of the steps since the last.
 """
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +16,9 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from qvirl.practice.rollouts import Steps
+from qvirl.data.transitions import Transitions
 from qvirl.practice.replay import ReplayBuffer
+from qvirl.practice.rollouts import Steps
 from qvirl.support.atomic import write_whole
 from qvirl.support.errors import InputError
 from qvirl.support.networks import MLP
@@ -110,6 +112,11 @@ class Snapshots:
         self.folder.mkdir(parents=True, exist_ok=True)
         header = {"format_version": str(FORMAT_VERSION)}
         write_whole(self.folder / name, safetensors.numpy.save(arrays, header))
+
+
+def fingerprint(demos: Transitions, *settings: object) -> str:
+    """A name for a folder of snapshots, so that other data or settings never resume them."""
+    return hashlib.sha256(repr(settings).encode() + demos.inputs.tobytes()).hexdigest()[:10]
 
 
 def _named_leaves(tree: Any) -> dict[str, np.ndarray]:

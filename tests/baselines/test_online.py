@@ -10,9 +10,6 @@ from scipy.special import log_expit
 
 import qvirl
 from baselines.agents.ddpg import DDPG
-from qvirl.practice.learner import Trained
-from qvirl.practice.off_policy import OffPolicyAgent
-from qvirl.practice.replay import Batch
 from baselines.contract import Task
 from baselines.online import airl
 from baselines.online.airl import AIRL
@@ -25,6 +22,9 @@ from baselines.online.sqil import SQIL, balanced
 from experiments.tasks.simulation.rollouts import roll_out
 from qvirl.data.scaling import Scaling
 from qvirl.data.units import Units
+from qvirl.practice.learner import Trained
+from qvirl.practice.off_policy import OffPolicyAgent
+from qvirl.practice.replay import Batch
 from qvirl.storage import load_model, save_model
 from qvirl.support.networks import MLP
 from qvirl.support.progress import silent

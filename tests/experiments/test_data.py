@@ -89,8 +89,6 @@ def test_impossible_amounts_are_refused(file, settings, message):
 
 def test_an_auxiliary_file_gives_up_its_rewards_and_held_out_steps(file):
     demos = source(file).load(PENDULUM, seed=0)
-    aux = AuxiliarySource(file, 0, 0.0).gather(
-        demos, PENDULUM.spaces, qvirl.load_transitions, None, 0
-    )
+    aux = AuxiliarySource(file, 0).gather(demos, PENDULUM.spaces, qvirl.load_transitions, None, 0)
     assert set(map(bytes, aux.inputs)) == set(map(bytes, demos.training.inputs))
     assert aux.rewards is None

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from omegaconf import DictConfig
 
-from qvirl.practice.controls import BoxControls
-from qvirl.practice.rollouts import Collector
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
 from experiments.tasks.data.experts import SHIPPED, load_expert
 from experiments.tasks.simulation.rollouts import episode_returns, roll_out
 from experiments.tasks.simulation.simulator import Simulator
+from qvirl.practice.controls import BoxControls
+from qvirl.practice.rollouts import Collector
 from qvirl.storage import load_model
 
 LEAST_RETURNS = {

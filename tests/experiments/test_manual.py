@@ -117,7 +117,6 @@ def workspace(qvirl_command, tmp_path_factory):
         patch.syspath_prepend(folder)
         runpy.run_path("record.py")
         patch.setattr(lifecycle, "execute", tiny)
-        patch.setattr("baselines.practice.apprentice.FIRST_TRIES", 50)
         # For jobs this small, optimising the code takes far longer than running it.
         jax.config.update("jax_disable_most_optimizations", True)
         try:

@@ -8,7 +8,6 @@ import pytest
 from omegaconf import DictConfig
 
 import conf
-from baselines.practice.apprentice import FIRST_TRIES
 from experiments.evaluation.distances import between
 from experiments.jobs.studies import query_worth
 from experiments.jobs.studies.gridworlds import normalized_return
@@ -88,8 +87,8 @@ def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_p
     assert qvirl_command("fit", *options) == 0
     assert len(jobs) == 20
     steps = [job.method.agent.steps for job in jobs if hasattr(job.method, "agent")]
-    (practising,) = (job for job in jobs if job.apprentice)
-    steps.append(practising.apprentice.agent.steps + practising.auxiliary.transitions + FIRST_TRIES)
+    (practising,) = (job for job in jobs if job.auxiliary.transitions == 110_000)
+    steps.append(practising.practice.steps)
     assert steps == [110_000] * 3
 
 

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpyro.distributions as dist
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from qvirl.practice.rollouts import Steps
 from qvirl.practice.learner import Metrics
+from qvirl.practice.rollouts import Steps
 from qvirl.support.networks import MLP
 
 # In half-widths of the action bounds.

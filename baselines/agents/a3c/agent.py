@@ -16,12 +16,11 @@ from baselines.agents.a3c.actor_critic import ActorCritic, loss
 from baselines.agents.a3c.processes import CONTEXT, merged
 from baselines.agents.a3c.shared import GlobalNetwork
 from qvirl.practice.actors import Actor
-from qvirl.practice.training import Outcome, Training
 from qvirl.practice.controls import BoxControls, Controls, DiscreteControls
-from qvirl.practice.training import Curve
-from qvirl.practice.rollouts import Actions, Collector, Observations, Reward, Steps
 from qvirl.practice.learner import Metrics
+from qvirl.practice.rollouts import Actions, Collector, Observations, Reward, Steps
 from qvirl.practice.snapshots import Position
+from qvirl.practice.training import Curve, Outcome, Training
 from qvirl.support.errors import (
     require_count,
     require_discount,

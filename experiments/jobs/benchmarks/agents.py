@@ -10,10 +10,10 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
-from qvirl.practice.training import Agent, Training
 from experiments.cli.launch import compose_config
 from experiments.runs.building import build
 from experiments.tasks.simulation.simulator import Simulator
+from qvirl.practice.training import Agent, Training
 from qvirl.support.errors import require_count
 
 log = logging.getLogger(__name__)

@@ -1,33 +1,40 @@
-"""Auxiliary transitions: from a file, from noisy rollouts of a quick clone, or none."""
+"""Auxiliary transitions: from a file, from the simulator, or none."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from baselines.behaviour_cloning import BehaviourCloning
-from experiments.runs.seeds import Stream
 from experiments.tasks.data.demonstrations import Demonstrations
 from experiments.tasks.simulation.rewardless import RewardlessFactory
-from experiments.tasks.simulation.rollouts import roll_out
 from experiments.tasks.simulation.spaces import Spaces
-from qvirl import Cloning, Transitions
-from qvirl.support.errors import require_count, require_non_negative
+from qvirl import Cloning, Practice, Transitions
+from qvirl.data.units import encode_actions
+from qvirl.practice.perturbed import perturbed_clones
+from qvirl.support.errors import require_count
 
 PILOT = BehaviourCloning(cloning=Cloning(decays=(0.1,)))
-EPISODES_PER_BATCH = 8
-EPISODE_LENGTH = 250
+# As many perturbed clones as a fit that gathers all three kinds has by default.
+MOST_OFFLINE_STEPS = Practice().budgets(bounded=True)["perturbed"]
 
 
 @dataclass(frozen=True)
 class AuxiliarySource:
+    """A file at `path`, or else a budget of `transitions` in the simulator, of these `kinds`."""
+
     path: str | None
     transitions: int
-    noise: float
+    kinds: Sequence[str] = Practice.kinds
 
     def __post_init__(self) -> None:
         require_count(0, transitions=self.transitions)
-        require_non_negative(noise=self.noise)
+        self.practice(Practice())
+
+    def practice(self, apprentice: Practice) -> Practice | None:
+        """The settings for a method that gathers its own episodes, unless it is to gather none."""
+        settings = replace(apprentice, steps=self.transitions, kinds=self.kinds)
+        return settings if self.path is None and self.transitions else None
 
     def gather(
         self,
@@ -37,19 +44,16 @@ class AuxiliarySource:
         make_env: RewardlessFactory | None,
         seed: int,
     ) -> Transitions | None:
+        """The transitions for an offline method: the file's, or perturbed clones'."""
         if self.path is not None:
             return _without(read(self.path).replace(rewards=None), demos.held_out)
         if self.transitions == 0 or make_env is None:
             return None
-        pilot = PILOT.one_network(demos.training, spaces.bounds, seed, spaces.action_count)
-        # The quieter episodes stay near the demonstrations, where other actions say the most.
-        noises = np.linspace(0, self.noise, EPISODES_PER_BATCH + 1)[1:].tolist()
-        rng = Stream.AUXILIARY.generator(seed)
-        episodes: list[Transitions] = []
-        length = min(EPISODE_LENGTH, -(-self.transitions // EPISODES_PER_BATCH))
-        while sum(map(len, episodes)) < self.transitions:
-            episodes += roll_out(make_env, pilot, noises, rng, length)
-        return Transitions.concatenate(episodes)[: self.transitions]
+        shown, count = demos.training, spaces.action_count
+        pilot = PILOT.one_network(shown, spaces.bounds, seed, count)
+        units = encode_actions(shown, shown[:0], spaces.bounds, count)[2]
+        steps = min(self.transitions, MOST_OFFLINE_STEPS)
+        return perturbed_clones(make_env, pilot, units, steps, seed)
 
 
 def _without(steps: Transitions, held_out: Transitions | None) -> Transitions:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qvirl.practice.actors import Actor, TanhActor
 from experiments.fork import FORK
 from experiments.fork.expert import ForkExpert
 from experiments.runs.seeds import Stream
@@ -22,6 +21,7 @@ from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions, load_transitions
 from qvirl.data.bounds import clip_actions
 from qvirl.data.readers.options import MAX_GIGABYTES
+from qvirl.practice.actors import Actor, TanhActor
 from qvirl.storage import storable
 from qvirl.support.errors import require_count, require_non_negative, require_positive
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from qvirl.practice.actors import Actor, GreedyActor
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError
+from qvirl.practice.actors import Actor, GreedyActor
 from qvirl.storage import load_model
 
 # TASK/VERSION/ holds `model/` and `card.json`. A released version never changes.

@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.practice.rollouts import Reward
 from baselines.contract import ImpliesReward, InfersReward, Policy, required_reward
 from experiments.runs.folder import RunFolder
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError, Transitions
+from qvirl.practice.rollouts import Reward
 from qvirl.storage import load_model
 
 

@@ -13,9 +13,9 @@ from scipy import stats
 from baselines.agents.a3c.actor_critic import ActorCritic, bootstrapped_returns, loss
 from baselines.agents.a3c.agent import A3C
 from baselines.agents.a3c.processes import WorkerError
-from qvirl.practice.training import Training
 from qvirl.practice.rollouts import Steps
 from qvirl.practice.snapshots import Snapshots
+from qvirl.practice.training import Training
 
 AGENT = A3C("a3c", 8000, 2, 16, 16, 3e-3, 1e-2, 0.9, 0.01, 4000)
 

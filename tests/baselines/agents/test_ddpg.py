@@ -3,8 +3,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from qvirl.practice.critic import Critic
 from baselines.agents.ddpg import DDPG
+from qvirl.practice.critic import Critic
 from qvirl.practice.replay import Batch
 from qvirl.support.networks import MLP
 

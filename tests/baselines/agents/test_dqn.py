@@ -2,11 +2,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from qvirl.practice.training import Training
 from baselines.agents.dqn import DQN, double_target
+from qvirl import InputError
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.replay import Batch
-from qvirl import InputError
+from qvirl.practice.training import Training
 from qvirl.support.networks import MLP
 
 AGENT = OffPolicyAgent("dqn", DQN(32, 3e-3, 0.5, 0.05, 0.2, 3000), 3000, 100, 32, 50, 9999, 9999)

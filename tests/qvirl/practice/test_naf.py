@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
 
-from qvirl.practice.training import Training
 from qvirl.practice.naf import NAF, NAFState, quadratic_q, shaped_noise
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.replay import Batch
+from qvirl.practice.training import Training
 from qvirl.support.networks import MLP
 
 A, B = np.array([[0.9, 0.3], [-0.2, 0.8]]), np.array([[0.6, 0.4], [0.0, 0.5]])

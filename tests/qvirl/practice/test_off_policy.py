@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from qvirl.practice.training import Training
 from baselines.agents.ddpg import DDPG
+from qvirl import DivergenceError, InputError
 from qvirl.practice.naf import NAF
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.sac import SAC
 from qvirl.practice.snapshots import Snapshots
 from qvirl.practice.standardised import Moments
-from qvirl import DivergenceError, InputError
+from qvirl.practice.training import Training
 
 LEARNERS = {
     "sac": SAC(32, 32, 3e-3, 0.99, 0.05, layer_norm=True),

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from qvirl.practice.controls import BoxControls
-from qvirl.practice.rollouts import Collector, Steps
 from qvirl.practice.replay import Batch, ReplayBuffer, td_target
+from qvirl.practice.rollouts import Collector, Steps
 
 
 def numbered(first, end, terminated=(), truncated=()):

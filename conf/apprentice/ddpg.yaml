@@ -1,0 +1,4 @@
+defaults:
+  - practice
+  - /parts/practice_ddpg@learner
+  - _self_
