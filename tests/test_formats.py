@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from omegaconf import OmegaConf
 
 import qvirl
 from experiments.reports.figures.catalogue import all_charts
@@ -54,7 +53,11 @@ def test_saved_transitions_and_rewards_are_unchanged(path):
 def test_a_saved_training_snapshot_resumes():
     folder = RunFolder(FORMATS / "version_3_naf")
     settings = folder.read_settings()
-    env, agent = build_saved(settings["env"]), build(OmegaConf.load(folder.config).agent)
+    env, saved = build_saved(settings["env"]), settings["agent"]
+    learner = saved["learner"] | {"_target_": "qvirl.practice.naf.NAF"}
+    agent = build(
+        saved | {"_target_": "qvirl.practice.off_policy.OffPolicyAgent", "learner": learner}
+    )
     (origin,) = folder.checkpoint.glob("training-*")
     training = Training(env.make, settings["seed"], snapshots=Snapshots(origin))
     resumed, states = agent.train(training).actor, np.eye(3)

@@ -37,7 +37,7 @@ class OnlineImitator:
             )
 
     def prepare(self, task: Task) -> tuple[Training, Inputs, Train]:
-        """Clone and take the first tries. In the training, a demonstrated step earns 1, others 0."""
+        """Clone, and take the first tries. The training pays 1 for demonstrated steps alone."""
         demos = task.demos
         if as_box(task.action_bounds, demos.action_dim) is None:
             raise InputError(f"{self.name} needs bounded continuous actions")

@@ -9,7 +9,6 @@ class Stream(IntEnum):
     DEMONSTRATIONS = 0
     HELD_OUT = 1
     SUBSET = 2
-    AUXILIARY = 3
     RETURN = 4
     RANDOM_RETURN = 5
     MIXED_QUALITY = 6

@@ -40,7 +40,7 @@ class SACState(NamedTuple):
 def sample_action(
     outputs: Float[Array, "*batch 2*act"], key: PRNGKeyArray
 ) -> tuple[Float[Array, "*batch act"], Float[Array, "*batch"]]:
-    """Draw from the tanh-squashed Gaussian that an actor's outputs give, with the draw's log density."""
+    """Draw from an actor's tanh-squashed Gaussian, with the draw's log density."""
     mean, log_std = jnp.split(outputs, 2, axis=-1)
     log_std = jnp.clip(log_std, *LOG_STD_RANGE)
     noise = jax.random.normal(key, mean.shape, mean.dtype)

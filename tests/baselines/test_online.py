@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import gymnasium as gym
 import jax
@@ -10,6 +9,7 @@ from scipy.special import log_expit
 
 import qvirl
 from baselines.agents.ddpg import DDPG
+from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
 from baselines.online import airl
 from baselines.online.airl import AIRL
@@ -18,13 +18,17 @@ from baselines.online.discriminator import (
     cross_entropy,
     gradient_penalty,
 )
-from baselines.online.sqil import SQIL, balanced
+from baselines.online.sqil import SQIL
+from experiments.cli.launch import compose_config
+from experiments.runs.building import build
+from experiments.runs.identity import settings_of
 from experiments.tasks.simulation.rollouts import roll_out
 from qvirl.data.scaling import Scaling
 from qvirl.data.units import Units
-from qvirl.practice.learner import Trained
+from qvirl.practice.inputs import Inputs
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.replay import Batch
+from qvirl.practice.settings import LEARNERS
 from qvirl.storage import load_model, save_model
 from qvirl.support.networks import MLP
 from qvirl.support.progress import silent
@@ -32,7 +36,23 @@ from qvirl.support.progress import silent
 pytestmark = pytest.mark.slow
 
 LEARNER = DDPG(True, 32, 32, True, 3e-3, 0.9, 0.05, 0.2)
-AGENT = OffPolicyAgent("td3", LEARNER, 4000, 300, 64, 50, 9999, 9999, None, 1, True, None, 0.3)
+# It has no cloning term.
+AGENT = OffPolicyAgent(
+    "td3",
+    LEARNER,
+    4000,
+    300,
+    64,
+    50,
+    9999,
+    500,
+    settling_share=0.3,
+    demo_share=0.5,
+    refit_every=100,
+)
+CLONE = BehaviourCloning(
+    features=qvirl.Features(hidden=(8,)), cloning=qvirl.Cloning(steps=1, folds=2, decays=(0.1,))
+)
 # The logit is 3 s + 4 a, and -2 in the absorbing state.
 LINEAR = Discriminator(MLP((jnp.array([[3.0], [4.0], [-2.0]]),), (jnp.zeros(1),), "tanh"))
 
@@ -57,18 +77,23 @@ class Corridor(gym.Env):
         return np.array([1000.0 + self.time]), np.nan, action[0] > 3, self.time == 5, {}
 
 
-def imitate(method, expert):
+def imitate(method, expert, **others):
     episodes = roll_out(Corridor, expert, [0.05] * 40, np.random.default_rng(0))
     demos = qvirl.Transitions.concatenate(episodes)
-    return method.fit(Task(demos, (0, 4), Corridor, None, 0, silent, lambda policy: None))
+    return method.fit(Task(demos, (0, 4), Corridor, None, 0, **others))
 
 
 @pytest.mark.parametrize(
     "method",
-    [SQIL("sqil", AGENT), AIRL("airl", replace(AGENT, steps=8000), 32, 3e-3, 1.0)],
+    [
+        SQIL("sqil", AGENT, clone=CLONE),
+        AIRL("airl", replace(AGENT, steps=8000), 32, 3e-3, 1.0, clone=CLONE),
+    ],
     ids=["sqil", "airl"],
 )
-def test_each_follows_the_expert_with_no_reward(method, tmp_path):
+def test_each_follows_the_expert_with_no_reward(method, tmp_path, monkeypatch):
+    monkeypatch.setattr("qvirl.practice.imitation.DISTILLING_RATE", 0.0)
+
     def expert(states):
         return 1 + 0.3 * (states - 1000)
 
@@ -78,7 +103,7 @@ def test_each_follows_the_expert_with_no_reward(method, tmp_path):
 
 
 def test_x64_changes_nothing():
-    method = AIRL("airl", replace(AGENT, steps=350), 8, 3e-3, 1.0)
+    method = AIRL("airl", replace(AGENT, steps=350), 8, 3e-3, 1.0, clone=CLONE)
     actions = []
     for x64 in False, True:
         with jax.enable_x64(x64):
@@ -87,22 +112,40 @@ def test_x64_changes_nothing():
 
 
 def test_airls_agent_is_paid_the_absorbing_states_reward_after_a_termination():
-    inner = SimpleNamespace(gamma=0.75, update=lambda state, batch, key, pace: (batch, {}))
     same = Scaling.from_bounds([-1], [1])
-    demos, settings = batch([1, 1], [0, 0]), AIRL("airl", AGENT, 32, 3e-3, 1.0)
-    imitator = airl._Imitator(inner, settings, demos, Units(same, same, None))
-    state = airl._State(None, Trained.start(LINEAR))
-    state, _ = imitator.update(state, batch([0, -1], [0, 1]), jax.random.key(0), 1.0)
-    assert state.inner.rewards.tolist() == [0, -3 + 3 * -2]
+    steps = qvirl.Transitions([[0], [-1]], [[0], [0]], [[0], [0]], [0, 1])
+    inputs, units = Inputs(np.array([0]), same), Units(same, same, None)
+    assert airl.episode_rewards(LINEAR, inputs, units, 0.75, steps).tolist() == [0, -3 + 3 * -2]
     policy = airl.AdversarialPolicy(None, Units(same, same, None), LINEAR)
     assert policy.reward([[1.0]], [[0.5]]).mean.tolist() == [3 + 2 + 2]
 
 
-def test_sqil_gives_one_to_the_experts_half_and_zero_to_its_own():
-    demos = batch([7, 7], [0, 0])._replace(rewards=jnp.ones(2))
-    mixed = balanced(batch([1, 2, 3, 4], [0, 0, 0, 1]), demos, jax.random.key(0))
-    assert mixed.observations[:, 0].tolist() == [7, 7, 3, 4]
-    assert (mixed.rewards.tolist(), mixed.terminated.tolist()) == ([1, 1, 0, 0], [0, 0, 0, 1])
+def test_a_killed_run_carries_on_and_ends_as_an_unbroken_one(tmp_path):
+    method = AIRL("airl", replace(AGENT, steps=1000), 8, 3e-3, 1.0, clone=CLONE)
+    policies = []
+
+    def kill(phase, step, total, metrics):
+        if phase == "train" and step > 550:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        imitate(method, np.ones_like, progress=kill, resume_folder=tmp_path)
+    resumed = imitate(method, np.ones_like, resume_folder=tmp_path, checkpoint=policies.append)
+    unbroken, states = imitate(method, np.ones_like), 1000 + np.arange(5.0)[:, None]
+    assert len(policies) == 1  # That of step 500 was not made again.
+    assert (resumed.act(states) == unbroken.act(states)).all()
+    assert (
+        resumed.reward(states, 0 * states).mean == unbroken.reward(states, 0 * states).mean
+    ).all()
+
+
+def test_they_have_the_settings_of_the_apprentices_practice():
+    job = build(settings_of(compose_config("fit", ["method=airl"])))
+    theirs, ours = vars(job.method.agent), vars(job.practice.agent(job.practice.steps))
+    own = {"name", "buffer_size", "checkpoint_every", "refit_every"}
+    assert {name for name in ours if ours[name] != theirs[name]} <= own
+    assert theirs["learner"] == LEARNERS[qvirl.Practice.learner]
+    assert job.practice == qvirl.Practice()
 
 
 def test_the_discriminators_terms_by_hand():
@@ -114,7 +157,7 @@ def test_the_discriminators_terms_by_hand():
 
 
 def test_bad_input_is_named(steering):
-    with pytest.raises(qvirl.InputError, match="n_step must be 1"):
-        SQIL("sqil", replace(AGENT, n_step=3))
+    with pytest.raises(qvirl.InputError, match="demo_share to fill at least one row"):
+        SQIL("sqil", replace(AGENT, demo_share=0))
     with pytest.raises(qvirl.InputError, match="sqil needs bounded continuous actions"):
         SQIL("sqil", AGENT).fit(Task(steering(9, 0.1), None, None, None, 0, silent, None))

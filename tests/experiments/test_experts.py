@@ -120,8 +120,9 @@ def test_an_agent_trains_on_a_fits_reward_at_its_gamma(qvirl_command, tmp_path, 
 
     simulator = Simulator("Pendulum-v1", {"max_episode_steps": 30})
     controls = BoxControls.of(simulator.spaces.actions, "test")
-    steps, _ = Collector(simulator.make(), controls, 0, None).collect(
-        lambda _, step: controls.random(np.random.default_rng([0, step, 1])), 30
+    rng = np.random.default_rng([0, 0, 1])
+    steps, _ = Collector([simulator.make()], controls.to_task, 0, None).collect(
+        lambda _: controls.random(rng, 1), 30
     )
     learned = load_model(fitted / "model").reward(steps.observations, 2 * steps.actions).mean.sum()
     assert curve(tmp_path / "learned")[0][1] == pytest.approx(learned, abs=1e-3)

@@ -5,6 +5,7 @@ import pytest
 
 from baselines.agents.ddpg import DDPG
 from qvirl.practice.critic import Critic
+from qvirl.practice.learner import RateScales
 from qvirl.practice.replay import Batch
 from qvirl.support.networks import MLP
 
@@ -44,7 +45,7 @@ def test_only_td3_delays_the_actor_and_the_targets(td3, moves):
     batch = Batch(*columns[:2], columns[0, :, 0], columns[2], np.zeros(16), np.ones(16))
     states, update = [learner(td3).init(KEY, 1, 1)], jax.jit(learner(td3).update)
     for _ in moves:
-        states.append(update(states[-1], batch, KEY, 1.0)[0])
+        states.append(update(states[-1], batch, KEY, RateScales())[0])
 
     def changes(part):
         return np.diff([part(state).biases[-1][0] for state in states]) != 0

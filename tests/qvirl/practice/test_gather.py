@@ -109,7 +109,8 @@ def test_the_budget_is_spent_exactly_and_the_draws_are_exploited():
         assert moves == pytest.approx(
             0.1 * (steps.actions[abs(steps.next_observations - 100) < 2.9] - 2), abs=1e-4
         )
-    assert np.median(result.kinds["draws"].observations) < 99
+    # The expert goes right, and the draws pay for going left.
+    assert result.kinds["draws"].actions.mean() < 2 < result.kinds["practice"].actions.mean()
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
 
-from qvirl.practice.naf import NAF, NAFState, quadratic_q, shaped_noise
+from qvirl.practice.naf import NAF, NAFState, Quadratic
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.replay import Batch
 from qvirl.practice.training import Training
@@ -40,14 +40,14 @@ def test_mu_and_p_match_the_riccati_solution():
     agent = OffPolicyAgent("naf", learner, 15_000, 500, 128, 50, 15_000, 15_000, settling_share=0.7)
     outcome = agent.train(Training(lambda: gym.wrappers.TimeLimit(Regulator(), 3), 0))
     states = np.random.default_rng(0).uniform(-1, 1, (200, 2))
-    qs = jax.vmap(quadratic_q)(outcome.state.trained.parameters(states))
+    qs = Quadratic.from_outputs(outcome.state.trained.parameters(states))
 
     def relative_error(found, exact):
         return np.sqrt(np.mean((found - exact) ** 2) / np.mean(exact**2))
 
     errors = {
         "mu": relative_error(outcome.actor.act(states), states @ feedback.T),
-        "P": relative_error(jax.vmap(lambda q: q.curvature)(qs) / BOUND**2, curvature),
+        "P": relative_error(qs.factor @ qs.factor.mT / BOUND**2, curvature),
         "V": relative_error(qs.value, -np.sum(states @ X * states, axis=1) / 2),
     }
     print({name: round(float(error), 3) for name, error in errors.items()})
@@ -62,9 +62,12 @@ def test_the_target_by_hand():
 
 
 def test_exploration_has_the_shape_of_the_inverse_of_p():
-    q = quadratic_q(jax.random.normal(jax.random.key(0), (10,), jnp.float32))
-    noise = jax.vmap(lambda key: shaped_noise(q, key))(jax.random.split(jax.random.key(1), 40_000))
-    inverse = np.linalg.inv(q.curvature)
+    rng = np.random.default_rng(0)
+    q = Quadratic.from_outputs(np.tile(rng.normal(size=10), (40_000, 1)))
+    noise = q.noise(rng)
+    # Q falls by (a - peak)' P (a - peak) / 2, so its Hessian is -P.
+    first = Quadratic._make(jnp.asarray(part[:1]) for part in q)
+    inverse = np.linalg.inv(-jax.hessian(lambda a: first(a[None])[0])(jnp.zeros(3)))
     np.testing.assert_allclose(np.cov(noise.T), 3 * inverse / inverse.trace(), atol=0.04)
 
 
@@ -72,6 +75,6 @@ def test_exploration_has_the_shape_of_the_inverse_of_p():
 @pytest.mark.parametrize("size", [1, 2, 6, 17, 40])
 def test_the_actor_is_the_peak_for_any_number_of_actions(size):
     learner = NAF(8, True, 1e-3, 0.9, 0.01, 0.1)
-    state, observation = learner.init(jax.random.key(0), 3, size), jnp.ones(3)
-    peak = quadratic_q(state.trained.parameters(observation)).peak
+    state, observation = learner.init(jax.random.key(0), 3, size), jnp.ones((1, 3))
+    peak = Quadratic.from_outputs(state.trained.parameters(observation)).peak
     np.testing.assert_allclose(np.tanh(learner.greedy_network(state)(observation)), peak, atol=1e-3)

@@ -8,12 +8,14 @@ import safetensors.numpy
 
 from baselines.agents.ddpg import DDPG
 from qvirl import DivergenceError, InputError
+from qvirl.practice.actors import in_numpy
 from qvirl.practice.naf import NAF
 from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.sac import SAC
 from qvirl.practice.snapshots import Snapshots
 from qvirl.practice.standardised import Moments
 from qvirl.practice.training import Training
+from qvirl.support.networks import MLP
 
 LEARNERS = {
     "sac": SAC(32, 32, 3e-3, 0.99, 0.05, layer_norm=True),
@@ -57,6 +59,19 @@ def test_divergence_names_the_quantity_and_the_step(delayed):
         agent_of(SAC(32, 32, 1000, 0.99, 0.05)).train(Training(delayed, 0))
 
 
+@pytest.mark.parametrize("activation", ["relu", "normed_relu"])
+def test_a_network_gives_the_same_in_numpy(activation):
+    network = MLP.init(jax.random.key(0), (3, 8, 8, 2), activation)
+    inputs = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
+    np.testing.assert_allclose(in_numpy(network)(inputs), network(inputs), atol=1e-5)
+
+
+def test_the_rates_fall_to_zero_over_the_settling_share():
+    schedule = agent_of(LEARNERS["naf"], steps=1000, settling_share=0.2).schedule
+    assert [schedule(step) for step in (0, 801, 901, 1001)] == [1, 1, 0.5, 0]
+    assert agent_of(LEARNERS["naf"], settling_share=0).schedule(3000) == 1
+
+
 def test_moments_are_those_of_all_batches_so_far():
     batches = np.random.default_rng(0).normal(size=(5, 20, 2)) + np.arange(5)[:, None, None]
     moments = Moments.start(2)
@@ -81,13 +96,13 @@ def pendulum():
     return gym.make("Pendulum-v1", max_episode_steps=70)
 
 
-def interrupted(folder):
+def interrupted(folder, agent=SMALL):
     def progress(phase, step, total, metrics):
-        if step > 650:
+        if step > 620:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        SMALL.train(Training(pendulum, 0, progress=progress, snapshots=Snapshots(folder)))
+        agent.train(Training(pendulum, 0, progress=progress, snapshots=Snapshots(folder)))
 
 
 def history(agent, snapshots):
@@ -99,13 +114,15 @@ def history(agent, snapshots):
 
 
 @pytest.mark.slow
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
-    interrupted(tmp_path)
+@pytest.mark.parametrize("envs", [1, 3])
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, envs):
+    agent = replace(SMALL, envs=envs)
+    interrupted(tmp_path, agent)
     assert sorted(path.stem for path in tmp_path.glob("replay*")) == [
         "replay-200-400",
         "replay-400-600",
     ]
-    (resumed, curve), (unbroken, rows) = history(SMALL, Snapshots(tmp_path)), history(SMALL, None)
+    (resumed, curve), (unbroken, rows) = history(agent, Snapshots(tmp_path)), history(agent, None)
     assert curve == rows
     jax.tree.map(np.testing.assert_array_equal, resumed.state, unbroken.state)
     assert [path.name for path in tmp_path.iterdir()] == ["weights.safetensors"]

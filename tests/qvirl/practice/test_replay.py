@@ -4,9 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from qvirl import InputError
 from qvirl.practice.controls import BoxControls
-from qvirl.practice.replay import Batch, ReplayBuffer, td_target
-from qvirl.practice.rollouts import Collector, Steps
+from qvirl.practice.replay import Batch, ReplayBuffer, cloning_loss, td_target
+from qvirl.practice.rollouts import Collector, Steps, no_reward, opened
 
 
 def numbered(first, end, terminated=(), truncated=()):
@@ -18,7 +19,7 @@ def numbered(first, end, terminated=(), truncated=()):
 
 def spans(buffer, n_step):
     batch = buffer.sample(np.random.default_rng(0), (200,), n_step, 0.25)
-    return {tuple(row) for row in np.column_stack(batch).tolist()}
+    return {tuple(row) for row in np.column_stack(batch[:6]).tolist()}
 
 
 def test_the_target_by_hand():
@@ -57,8 +58,8 @@ def test_a_given_reward_sees_the_tasks_units_and_a_time_limit_is_no_termination(
         seen.append(steps)
         return steps.actions[:, 0]
 
-    collector = Collector(env, BoxControls.of(env.action_space, "test"), 0, reward)
-    steps, episodes = collector.collect(lambda observation, step: [0.25], 7)
+    collector = Collector([env], BoxControls.of(env.action_space, "test").to_task, 0, reward)
+    steps, episodes = collector.collect(lambda observations: [[0.25]], 7)
     assert steps.rewards.tolist() == [0.5] * 7
     assert episodes == [(3, 3, 1.5), (6, 3, 1.5)]
     assert seen[0].rewards is None
@@ -66,3 +67,46 @@ def test_a_given_reward_sees_the_tasks_units_and_a_time_limit_is_no_termination(
     assert seen[0].truncated.tolist() == steps.ended.tolist() == [0, 0, 1, 0, 0, 1, 0]
     follows = (steps.next_observations[:-1] == steps.observations[1:]).all(1)
     assert follows.tolist() == [1, 1, 0, 1, 1, 0]
+
+
+def test_spans_follow_one_of_several_environments():
+    buffer = ReplayBuffer(6, 1, 1, envs=2)
+    buffer.add(numbered(0, 6, terminated=[2]))
+    assert spans(buffer, 3) == {
+        (0, 0, 1 + 1, 2.5, 1, 2),
+        (2, 2, 4, 2.5, 1, 1),
+        (4, 4, 16, 4.5, 0, 1),
+        (1, 1, 2 + 2 + 2, 5.5, 0, 3),
+        (3, 3, 8 + 8, 5.5, 0, 2),
+        (5, 5, 32, 5.5, 0, 1),
+    }
+
+
+def test_the_cloning_loss_by_hand():
+    batch = Batch(None, np.array([[1.0, 0], [0, 0]]), *[None] * 4, np.array([4.0, 0]))
+    assert cloning_loss(batch, np.array([[0.0, 2], [9, 9]])) == 4 * 5 / 2
+
+
+def pendulum():
+    return gym.make("Pendulum-v1")
+
+
+def test_environments_side_by_side_give_whole_episodes_and_can_be_laid_out_again():
+    with opened(pendulum, 3) as envs:
+        collector = Collector(envs, np.asarray, 0, no_reward, episode_length=4)
+        steps = collector.episodes(lambda observations: observations[:, :1], 20)
+    assert [len(episode) for episode in steps.episodes()] == [4, 3, 4, 3, 4, 2]
+    assert all(episode.truncated[-1] for episode in steps.episodes())
+    assert (steps.actions == steps.observations[:, :1]).all()
+    assert len({episode.observations[0, 0] for episode in steps.episodes()}) == 6
+
+    laid_out = Steps.side_by_side(steps, steps.actions, 2)
+    follows = (laid_out.next_observations[:-2] == laid_out.observations[2:]).all(1)
+    assert (follows == ~laid_out.ended[:-2]).all()
+    assert (laid_out.in_episode_order(2).observations == steps.observations).all()
+
+
+def test_a_factory_that_always_gives_the_same_environment_is_refused():
+    env = pendulum()
+    with pytest.raises(InputError, match="must make a new one"), opened(lambda: env, 2):
+        pass
