@@ -131,7 +131,7 @@ class Collector:
         for step in range(first, first + count):
             i = step % len(self._envs)
             if i == 0 or step == first:
-                actions = np.asarray(act(self.observations), np.float32)
+                actions = np.asarray(act(self.observations.copy()), np.float32)
                 sent = self._to_task(actions)
             observation = self.observations[i].copy()
             successor, reward, terminated, truncated, _ = self._envs[i].step(sent[i])
