@@ -15,9 +15,9 @@ from qvirl.support.networks import MLP
 # The most steps, of the expert's and of the clone's, that the choice is made from.
 SAMPLE = 2000
 # A coordinate's mean absolute deviation, as a share of its sd. A Gaussian's is 0.8.
-SPIKY = 0.55
+SPIKY = 0.5
 # The share of a coordinate's variance that the step before it explains.
-PREDICTABLE = 0.75
+PREDICTABLE = 0.4
 RIDGE = 10.0
 
 
