@@ -11,7 +11,7 @@ import importlib
 import json
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from qvirl.support.atomic import write_whole
 from qvirl.support.errors import InputError
@@ -132,6 +132,36 @@ def load_model(folder: str | Path) -> Any:
         return decode(root)
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder} holds no readable model: {error!r}") from error
+
+
+def save_arrays(arrays: Mapping[str, Any], path: Path, version: int) -> None:
+    """Write one file of named arrays, atomically, for a computation to resume from.
+
+    Args:
+        arrays: NumPy or JAX arrays.
+        path: The file. Its folder is made if need be.
+        version: Of the caller's own format. It goes in the file's header.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    write_whole(path, safetensors.numpy.save(contiguous, {"format_version": str(version)}))
+
+
+def load_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
+    """Read what `save_arrays` wrote.
+
+    Args:
+        path: The file.
+        version: The only one to accept. A file that states none has version 1.
+    """
+    try:
+        with safe_open(path, "numpy") as file:
+            found = (file.metadata() or {}).get("format_version", "1")
+        if found != str(version):
+            raise InputError(f"{path} has format {found}, and this qvirl reads {version}")
+        return safetensors.numpy.load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"cannot resume {path}: {error}") from error
 
 
 def _encode(node: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

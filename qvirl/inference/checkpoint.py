@@ -7,10 +7,8 @@ from typing import Any, Self, TypeVar
 
 import jax
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
-from qvirl.support.atomic import write_whole
+from qvirl.storage import load_arrays, save_arrays
 from qvirl.support.errors import InputError
 
 FORMAT_VERSION = 1
@@ -34,13 +32,13 @@ class Checkpoint:
         return cls(folder / f"chains-{digest.hexdigest()[:16]}.safetensors")
 
     def save(self, tree: Any) -> None:
-        arrays = {str(i): np.array(leaf, order="C") for i, leaf in enumerate(jax.tree.leaves(tree))}
-        write_whole(self.path, safetensors.numpy.save(arrays))
+        arrays = {str(i): leaf for i, leaf in enumerate(jax.tree.leaves(tree))}
+        save_arrays(arrays, self.path, FORMAT_VERSION)
 
     def load(self, like: Tree) -> Tree:
         leaves, structure = jax.tree.flatten(like)
         try:
-            arrays = safetensors.numpy.load_file(self.path)
+            arrays = load_arrays(self.path, FORMAT_VERSION)
             return jax.tree.unflatten(structure, [arrays[str(i)] for i in range(len(leaves))])
-        except (KeyError, SafetensorError) as error:
+        except (KeyError, InputError) as error:
             raise InputError(f"{self.path} is damaged. Delete it to sample afresh") from error

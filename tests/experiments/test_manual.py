@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 from omegaconf import DictConfig
 
+from experiments.cli.main import parser
 from experiments.runs import lifecycle
 from experiments.runs.identity import settings_of
 
@@ -128,17 +129,34 @@ def workspace(qvirl_command, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.name)
 def test_the_pages_commands_run(workspace, page):
     for command in commands_in(page):
         workspace(command)
 
 
-def test_no_command_is_overlooked():
-    for page in PAGES:
-        blocks = "".join(re.findall(r"```bash\n(.*?)```", page.read_text("utf-8"), re.S))
-        for line in blocks.splitlines():
-            assert line == "uv run pytest" or any(map(line.endswith, commands_in(page))), line
+def test_every_command_of_the_program_is_among_those_run():
+    offered = re.search(r"\{(.*?)\}", parser().format_usage())[1].split(",")
+    assert {command.split()[0] for page in PAGES for command in commands_in(page)} == set(offered)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_is_overlooked(page):
+    for language, block in re.findall(
+        r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M
+    ):
+        for line in block.splitlines():
+            if language == "bash" or re.fullmatch(rf"\W*{COMMAND}", line):
+                assert line == "uv run pytest" or any(map(line.endswith, commands_in(page))), line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_settings_are_quoted_as_zsh_needs(page):
+    """It refuses a bracket, a parenthesis or a star that matches no file."""
+    text = page.read_text("utf-8")
+    settings = re.findall(r"`([+~]*\w+\.[\w.]+=[^`\n]+)`", text)
+    for typed in commands_in(page) + settings:
+        assert not re.search(r"=\S*[\[(*]", re.sub(r"\".*?\"|'.*?'", "", typed)), typed
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from qvirl import InputError, storage
 from qvirl.storage import load_model, migration, save_model, storable
@@ -98,3 +99,13 @@ def test_what_cannot_be_saved_is_named_and_nothing_is_written(tmp_path):
     with pytest.raises(InputError, match=r"model\.variance cannot be saved: a function"):
         save_model(Spread(lambda: 1), tmp_path / "model")
     assert not (tmp_path / "model").exists()
+
+
+def test_a_file_of_arrays_carries_its_version(tmp_path):
+    path, transposed = tmp_path / "new/state.safetensors", np.arange(6).reshape(2, 3).T
+    storage.save_arrays({"a": transposed}, path, 2)
+    np.testing.assert_array_equal(storage.load_arrays(path, 2)["a"], transposed)
+    with pytest.raises(InputError, match="has format 2, and this qvirl reads 1"):
+        storage.load_arrays(path, 1)
+    safetensors.numpy.save_file({"a": np.ones(1)}, path)  # As chains were once saved.
+    assert storage.load_arrays(path, 1) == {"a": 1}
