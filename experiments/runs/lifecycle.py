@@ -66,6 +66,11 @@ def execute(request: JobRequest) -> str | None:
     """Run the job, unless it is done. Returns why it failed, if it did."""
     config, folder = DictConfig(request.config), RunFolder(request.folder)
     folder.require_free_or_a_run()
+    import_named_modules()
+    if request.shared is None:
+        # A slip in a single run's settings leaves no result. In a sweep it counts as a failure.
+        build(settings_of(config))
+        build(config.wandb)
     # The same sweep may be started again while a cluster still runs its jobs.
     with FileLock(folder.path / ".lock"):
         identity = fingerprint(config)
@@ -75,7 +80,6 @@ def execute(request: JobRequest) -> str | None:
         record, settings = _begin(folder, config, identity, request.command), settings_of(config)
         mirror, figures = Mirror(None), []
         try:
-            import_named_modules()
             job: Job = build(settings)
             mirror = build(config.wandb).open(folder.path, record["method"], without_home(settings))
             run = Run(folder, record["provenance"], mirror, SharedCache(request.shared, settings))

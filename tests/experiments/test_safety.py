@@ -148,6 +148,15 @@ def test_a_slip_suggests_the_nearest_setting(qvirl_command, trained, arguments, 
     assert f"Did you mean {nearest}?" in qvirl_command(*arguments.split())
 
 
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [("demos.noise=-1", "in demos: noise must be"), ("wandb.mode=x", "wandb.mode must be one of")],
+)
+def test_a_value_out_of_range_is_named_and_leaves_no_result(qvirl_command, trained, slip, message):
+    assert message in qvirl_command("fit", "method=bc", "env=pendulum", slip)
+    assert not list(Path().rglob("*.json"))
+
+
 def test_nothing_is_suggested_for_what_resembles_no_setting(qvirl_command, trained):
     assert "Did you mean" not in qvirl_command("fit", "zzzz=1")
 
