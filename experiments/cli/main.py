@@ -55,9 +55,10 @@ def parser() -> argparse.ArgumentParser:
     evaluate = commands.add_parser("evaluate", help="recompute a run's metrics without refitting")
     evaluate.add_argument("run", type=Path, help="a run folder")
 
-    summary = commands.add_parser("summary", help="tabulate runs, with intervals over seeds")
-    summary.add_argument("runs", type=Path, help="a folder with runs under it, or an export")
-    summary.add_argument("--csv", type=Path, help="also write every run's metrics to this file")
+    summary = commands.add_parser("summary", help="tabulate methods side by side")
+    _add_summary_options(summary)
+    for report in figures, review, summary:
+        _add_run_choices(report)
 
     compare = commands.add_parser("compare", help="measure the distance between two posteriors")
     compare.add_argument("run", type=Path, help="a run folder")
@@ -75,6 +76,42 @@ def parser() -> argparse.ArgumentParser:
     worlds.add_argument("--features", choices=["network", "quadratic"], default="network")
     worlds.add_argument("--state-value", choices=["max_mean", "moments"], default="max_mean")
     return root
+
+
+def _add_summary_options(summary: argparse.ArgumentParser) -> None:
+    summary.add_argument("runs", nargs="+", type=Path, help=RUNS_HELP)
+    summary.add_argument("--metrics", nargs="+", default=[], help="by default, the main ones")
+    summary.add_argument("--csv", type=Path, help="also write every run's metrics to this file")
+    for flag, about in [
+        ("--pooled", "pool the tasks"),
+        ("--differences", "show the reference method minus each other method"),
+        ("--markdown", "print one Markdown table"),
+        ("--every-seed", "list every metric of every seed"),
+    ]:
+        summary.add_argument(flag, action="store_true", help=about)
+
+
+def _add_run_choices(report: argparse.ArgumentParser) -> None:
+    add = report.add_argument
+    add(
+        "--select",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=A,B",
+        help="keep the runs with such a method, env, seed or setting; KEY!=A,B drops them",
+    )
+    add(
+        "--name",
+        nargs=2,
+        action="append",
+        default=[],
+        dest="names",
+        metavar=("LABEL", "TEXT"),
+        help="a display name for a method, a task or a setting",
+    )
+    add("--reference", metavar="METHOD", help="the method to compare the others with (qvirl)")
+    add("--all-versions", action="store_true", help="keep a job's earlier runs beside its latest")
 
 
 def _add_benchmarks(benchmark: argparse.ArgumentParser) -> None:

@@ -1,6 +1,5 @@
 """What an evaluation hands back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -18,9 +17,3 @@ class Report:
     def add(self, other: "Report") -> None:
         self.metrics |= other.metrics
         self.tables |= other.tables
-
-
-def format_metrics(metrics: Mapping[str, float | None]) -> str:
-    return "\n".join(
-        f"  {name:<31} {value:.4g}" for name, value in metrics.items() if value is not None
-    )

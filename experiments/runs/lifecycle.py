@@ -11,9 +11,10 @@ from typing import Any, Protocol
 from filelock import FileLock
 from omegaconf import DictConfig
 
-from experiments.evaluation.report import Report, format_metrics
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics
 from experiments.reports.figures.run_figures import draw_figures
+from experiments.reports.results.measures import format_metrics
 from experiments.runs.building import build
 from experiments.runs.cache import SharedCache
 from experiments.runs.folder import JobRequest, RunFolder, unfinished_record, write_record

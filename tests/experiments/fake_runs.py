@@ -32,6 +32,7 @@ def write_run(root, method, seed, score, task="A-v0", size=1, inputs="1" * 10, e
     folder.write_config(config)
     record = {"method": method, "env": task, "seed": seed}
     record["provenance"] = PROVENANCE | {"inputs_hash": inputs, "command": f"qvirl fit {method}"}
+    record["provenance"]["started"] = metrics.pop("started", PROVENANCE["started"])
     if score is None:
         record |= {"status": "failed", "error": f"{method} broke", "metrics": {"return": None}}
     else:
@@ -50,4 +51,23 @@ def write_run(root, method, seed, score, task="A-v0", size=1, inputs="1" * 10, e
         }
         folder.write_tables({"calibration": pd.DataFrame(curve)})
     write_record(folder.result, record)
+    return folder
+
+
+def write_pool_run(root, method, seed, score, task, terms=None):
+    """A run that was judged on a pool. A `task` that is a number is a world."""
+    world = isinstance(task, int)
+    kinds = "spearman_segments", "spearman_episodes"
+    metrics = dict.fromkeys(["reward_spearman_segments", "clone_spearman_segments"])
+    for name, value in {"reward": score, "clone": 0.3, "elapsed": 0.1}.items():
+        metrics |= {f"pool_{name}_{kind}": value for kind in kinds}
+    metrics |= {"pool_constant_spearman_segments": 0.0, "pool_constant_spearman_episodes": 0.6}
+    metrics |= {"pool_reward_coverage": 0.88, "pool_pairs_ordered": 0.7, "pool_pairs_right": 0.97}
+    metrics |= {"leading_term_true": float(score > 0.5), "best_action_coverage": 0.9}
+    name, extra = (f"world{task}", {"env.world": task}) if world else (task, {})
+    folder = write_run(root, method, seed, score, name, extra=extra, **metrics)
+    if terms is not None:
+        table = pd.DataFrame({"term": list(terms), "mean": list(terms.values()), "sd": 0.1})
+        table = table.assign(low=table["mean"] - 0.2, high=table["mean"] + 0.2)
+        folder.write_tables({"terms": table.assign(true=table["mean"].round()) if world else table})
     return folder

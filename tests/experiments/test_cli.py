@@ -98,7 +98,7 @@ def test_a_sweep_does_only_what_is_missing_or_changed(
     assert "seed1" in status
     assert seeds == [0, 1, 2]
     assert qvirl_command("summary", tmp_path) == 0
-    assert "2 of 3 seeds finished" in capsys.readouterr().out
+    assert "2 of 3 runs finished" in capsys.readouterr().out
     assert len(list(tmp_path.glob("runs/*/wandb/offline-run-*"))) == 3
 
     broken.clear()
@@ -109,7 +109,7 @@ def test_a_sweep_does_only_what_is_missing_or_changed(
     assert sweep("seed=0") == (0, [0])
     monkeypatch.setattr("experiments.runs.identity.code_hash", lambda: "edited")
     assert sweep("seed=0") == (0, [0])
-    assert qvirl_command("summary", tmp_path) == 0
+    assert qvirl_command("summary", tmp_path, "--every-seed", "--all-versions") == 0
     assert capsys.readouterr().out.count("seeds finished") == 4
 
 

@@ -61,7 +61,7 @@ def test_normalised_return():
 
 
 def test_a_summary_counts_failures_and_gives_a_t_interval():
-    runs = [{"seed": i, "status": "finished", "metrics": {"return": 1.0 + 2 * i}} for i in (0, 1)]
-    text = describe([*runs, {"seed": 2, "status": "failed"}])
-    assert text.startswith("2 of 3 seeds finished")
-    assert text.splitlines()[-1].split() == ["return", "2", "12.71", "1", "3"]
+    runs = [{"seed": i, "status": "finished", "metrics": {"return": 1.0 + 2 * i}} for i in range(3)]
+    text = describe([*runs, {"seed": 3, "status": "failed"}])
+    assert text.startswith("3 of 4 seeds finished")
+    assert text.splitlines()[-1].split() == ["return", "3", "4.968", "1", "3", "5"]

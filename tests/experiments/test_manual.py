@@ -3,6 +3,7 @@
 The first job of each command runs. The others are built, which checks their settings.
 """
 
+import io
 import re
 import runpy
 import shlex
@@ -14,7 +15,9 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from omegaconf import DictConfig
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from experiments.cli.main import parser
 from experiments.runs import lifecycle
@@ -167,6 +170,32 @@ def test_the_manuals_figures_are_redrawn_from_its_results(qvirl_command, tmp_pat
     assert qvirl_command("figures", source, "--out", tmp_path, "--only", *names) == 0
     for path in shown:
         ours, theirs = (imageio.imread(root / path) for root in (tmp_path, folder))
-        # Other versions of Matplotlib place text a little differently.
-        assert ours.shape == theirs.shape
-        assert abs(ours.mean() - theirs.mean()) < 1
+        assert unmatched_pixels(ours, theirs) < 20, f"{path} does not show the recorded results"
+
+
+def unmatched_pixels(first, second):
+    """Count the pixels of either picture whose colour the other does not have close by.
+
+    The slack is for other versions of Matplotlib, which place things a little differently.
+    """
+    assert first.shape == second.shape
+    count, near = 0, (7, 7, 1)
+    for one, other in (first, second), (second, first):
+        low, high = (pick(other, near).astype(int) for pick in (minimum_filter, maximum_filter))
+        count += ((one < low - 60) | (one > high + 60)).any(axis=-1).sum()
+    return count
+
+
+def test_a_figure_with_other_data_is_not_taken_for_the_same():
+    def picture(heights, colour="tab:blue"):
+        figure = Figure((5.8, 2), dpi=200)
+        figure.subplots(subplot_kw={"ylim": (0, 1)}).plot(heights, "o", color=colour, ms=4)
+        figure.savefig(file := io.BytesIO())
+        return imageio.imread(file.getvalue())
+
+    shown = picture([0.2, 0.5, 0.8])
+    assert unmatched_pixels(shown, np.roll(shown, 2, axis=1)) == 0
+    for other in [0.2, 0.55, 0.8], [0.2, np.nan, 0.8]:
+        assert unmatched_pixels(shown, picture(other)) > 20
+    for colour in "white", "tab:orange":
+        assert unmatched_pixels(shown, picture([0.2, 0.5, 0.8], colour)) > 20

@@ -12,17 +12,18 @@ import imageio.v2 as imageio
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
 from experiments.reports.figures.catalogue import all_charts
-from experiments.reports.figures.drawing import looks_of
-from experiments.reports.figures.latex import ACCENTED, escape
+from experiments.reports.figures.drawing import draw, looks_of
 from experiments.reports.figures.style import look
+from experiments.reports.latex import ACCENTED, escape
 from experiments.reports.results.records import load_records
 from experiments.reports.results.table import Results
 from experiments.reports.review import engines
 from experiments.reports.review.film import stage_of
-from experiments.reports.review.findings import findings
-from tests.experiments.fake_runs import write_run
+from tests.experiments.fake_runs import write_pool_run, write_run
 from tests.small import QVIRL, TASK
 
 ODD = "=1+1 <script>alert(1)</script> 5% & $a_b$ #{~^\\input [é中"
@@ -57,17 +58,58 @@ def test_each_figure_is_a_vector_pdf_of_the_texts_width(figures):
 
 
 def test_the_numbers_behind_a_figure(figures):
-    points = pd.read_csv(figures / "return.csv").query("panel == 'B&-v0'").set_index("series")
-    assert points.loc["bc", ["estimate", "high"]].tolist() == pytest.approx([0.2, 0.4484], abs=1e-4)
+    points = pd.read_csv(figures / "return.csv").query("x == 'B&'").set_index("series")
+    assert points.loc["Cloning", ["estimate", "high"]].tolist() == pytest.approx(
+        [0.2, 0.4484], abs=1e-4
+    )
     assert points.loc[f"'{ODD}", ["estimate", "seeds", "runs"]].tolist() == [0.9, 2, 3]
     table = (figures / "return.tex").read_text("utf-8")
-    assert r"bc & 0.20 $\pm$ 0.25 & 0.20 $\pm$ 0.25 \\" in table
+    assert r"Cloning & 0.20 $\pm$ 0.25 & 0.20 $\pm$ 0.25 \\" in table
     assert "(2 of 3)" in table
-    assert "Seeds 0 to 2" in table
-    assert pd.read_csv(figures / "improvement.csv").query("series == 'bc'")["low"].tolist() == [
-        1,
-        1,
-    ]
+    assert "seeds 0 to 2" in table
+    assert set(pd.read_csv(figures / "improvement.csv").query("series == 'Cloning'")["low"]) == {1}
+
+
+def test_a_caption_is_in_the_tex_and_not_in_the_picture(figures, runs):
+    source = (figures / "return_figure.tex").read_text("utf-8")
+    for words in r"\includegraphics{return.pdf}", r"95\% t intervals", "2 of 3 runs finished":
+        assert words in source
+    _, (page,) = drawn(runs, "return")
+    assert not [text for text in page.findobj(Text) if "seeds" in text.get_text()]
+
+
+def drawn(folder, name):
+    results = Results.of(load_records([folder]))
+    (chart,) = (chart for chart in all_charts(results) if chart.name == name)
+    return chart, draw(chart, results, 5.8)
+
+
+def test_the_marks_and_bars_on_the_axes_are_the_estimates(runs):
+    _, (page,) = drawn(runs, "return")
+    one, ten = page.axes
+    assert [tick.get_text() for tick in one.get_xticklabels()] == ["A_1%", "B&"]
+    for axes, tasks in (one, 2), (ten, 1):
+        means = np.array([line.get_ydata() for line in axes.lines[:3]])
+        np.testing.assert_allclose(means.T, [[0.95, 0.2, 0.9]] * tasks)
+        seeds, bars = axes.collections[2], axes.collections[3::2]
+        np.testing.assert_allclose(seeds.get_offsets()[:, 1], SCORES["bc"] * tasks)
+        np.testing.assert_allclose(bars[0].get_segments()[0][:, 1], [-0.0484, 0.4484], atol=1e-4)
+        assert not any(map(len, bars[1].get_segments()))  # Two seeds have no interval.
+
+
+def test_a_panel_has_at_most_six_series_and_joined_points_stay_near_their_places(tmp_path):
+    methods = ["qvirl", *(f"m{i}" for i in range(8))]
+    for method in methods:
+        for size in 1, 10:
+            write_run(tmp_path, method, 0, 0.5, size=size)
+    _, pages = drawn(tmp_path, "return")
+    legends = [[t.get_text() for t in each.texts] for p in pages for each in p.findobj(Legend)]
+    assert [len(names) for names in legends] == [5] * 4
+    assert {names[0] for names in legends} == {"QVIRL"}
+    assert {name for names in legends[:2] for name in names[1:]} == set(methods[1:])
+    _, (page,) = drawn(tmp_path, "return_by_amount")
+    places = np.array([line.get_xdata() for line in page.axes[0].lines[:5]])
+    assert abs(places - [0, 1]).max() < 0.05
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -80,17 +122,18 @@ def test_every_label_compiles(figures):
     command = "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "preview.tex"
     done = subprocess.run(command, cwd=figures, capture_output=True)
     assert done.returncode == 0, done.stdout[-1000:]
+    assert b"Float too large" not in done.stdout
 
 
 def test_a_method_looks_the_same_in_any_company(runs, tmp_path):
     def looks(folder):
         results = Results.of(load_records([folder]))
-        return looks_of(results, all_charts(results))
+        return looks_of(results)
 
     for method in "bc", ODD, "another":
         write_run(tmp_path, method, 0, 1.0)
     few, many = looks(tmp_path), looks(runs)
-    assert (few["bc"], few[ODD]) == (many["bc"], many[ODD])
+    assert (few["Cloning"], few[ODD]) == (many["Cloning"], many[ODD])
     assert len(set(map(str, many.values()))) == len(many)
 
 
@@ -106,15 +149,13 @@ def test_any_metric_can_be_drawn_and_an_unknown_one_is_named(qvirl_command, runs
     assert "inches" in qvirl_command("figures", runs, "--width", 418)
 
 
-def test_the_overview_pools_tasks_and_names_what_it_leaves_out(figures):
-    points = pd.read_csv(figures / "overview.csv").set_index(["panel", "x"])["estimate"]
-    assert points["Normalised return", "1 traj., bc"] == pytest.approx(0.2)
-    assert points["Seconds to fit", "1 traj., qvirl"] == 11
-    assert points["Reward's Spearman over segments", "1 traj., clone (control)"] == 0.5
-    assert "Held-out log likelihood" not in points
-    assert ("Normalised return", "10 traj., bc") not in points
-    left_out = (figures / "overview.tex").read_text("utf-8").partition("for lack of some tasks:")
-    assert "bc at 10 traj." in left_out[2]
+def test_the_overview_pools_tasks(figures):
+    points = pd.read_csv(figures / "overview.csv").set_index(["group", "panel", "series"])
+    both = points["estimate"]["A_1% and B& from 1 trajectory"]
+    assert both["Normalised return", "Cloning"] == pytest.approx(0.2)
+    assert both["Seconds to fit", "QVIRL"] == 11
+    assert both["Reward agreement", "Log-density control"] == 0.5
+    assert "Held-out log likelihood" not in both
 
 
 def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path):
@@ -127,8 +168,15 @@ def test_sensitivity_has_a_row_for_each_changed_setting(qvirl_command, tmp_path)
     options = "--only", "sensitivity", "--out", tmp_path
     assert qvirl_command("figures", tmp_path / "runs", *options) == 0
     points = pd.read_csv(tmp_path / "sensitivity.csv").query("panel == 'Normalised return'")
-    assert dict(zip(points["x"], points["estimate"], strict=True)) == pytest.approx(
-        {"the usual settings": 1.05, "gamma=0.5": 0.55, "mass=2": 0.25, "mass=3": np.nan},
+    assert dict(
+        zip(points["group"] + ": " + points["series"], points["estimate"], strict=True)
+    ) == pytest.approx(
+        {
+            "A from 1 trajectory: QVIRL": 1.05,
+            "A from 1 trajectory: QVIRL with gamma 0.5": 0.55,
+            "A with mass 2 from 1 trajectory: QVIRL": 0.25,
+            "A with mass 3 from 1 trajectory: QVIRL": np.nan,
+        },
         nan_ok=True,
     )
 
@@ -164,20 +212,6 @@ def test_a_control_is_not_taken_for_the_model_that_valuewalk_sampled(tmp_path, m
     assert [run["method"] for run in records if "reward_shift" in run["metrics"]] == ["QVIRL"]
 
 
-def test_findings_follow_the_results(runs, tmp_path):
-    found = dict(findings(Results.of(load_records([runs]))))
-    assert found["Runs"] == ["24 of 27 runs finished."]
-    assert found["Held-out log likelihood"][-1] == (
-        f"B&-v0, 1 traj.: qvirl 0.95 ± 0.12 is highest. Within noise of it: {ODD} 0.90 ± 5.08. "
-        "Clearly behind: bc 0.20 ± 0.25."
-    )
-    assert "bc 0.61 ± 0.02 (too narrow)" in found["What 90% intervals cover"][0]
-    write_run(tmp_path, "qvirl", 0, 0.1)
-    write_run(tmp_path, "bc", 0, 0.2)
-    (line,) = dict(findings(Results.of(load_records([tmp_path]))))["Held-out log likelihood"]
-    assert "bc 0.20 (one seed) is highest. Too few shared seeds" in line
-
-
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
@@ -195,17 +229,35 @@ class Page(HTMLParser):
 def test_the_page_is_self_contained_and_text_stays_text(qvirl_command, runs, tmp_path, monkeypatch):
     monkeypatch.setattr("experiments.cli.commands.review.videos", lambda rows: [])
     monkeypatch.chdir(tmp_path)
-    assert qvirl_command("review", runs) == 0
+    assert qvirl_command("review", runs, "--name", "bc", "<b>$(x)") == 0
     page = Page(tmp_path / "review.html")
     assert "script" not in page.tags
-    assert all(link.startswith("data:") for link in page.links)
+    assert all(link.startswith(("data:", "#")) for link in page.links)
     assert page.texts.count(f"{ODD} broke") == 3
-    headings = "What was found", "Figures", "Sampler diagnostics", "Failed runs", "Provenance"
+    headings = "Overall", "Reward agreement, by task", "Contents", "Failed runs", "Provenance"
     assert [text for text in page.texts if text in headings] == list(headings)
     commands = [text for text in page.texts if text.startswith("qvirl figures")]
     assert len(commands) == 9
+    opening = (tmp_path / "review.html").read_text("utf-8").split("<body>")[1].split("<table")[0]
+    assert 50 < len(re.sub("<[^>]*>", " ", opening).split()) <= 300
     assert qvirl_command(*shlex.split(commands[0])[1:]) == 0
-    assert len(list(tmp_path.glob("figures/*/overview.pdf"))) == 1
+    assert len(list(tmp_path.glob("figures/*/reward_agreement.pdf"))) == 1
+    assert "<b>$(x)" in page.texts
+    assert "<b>$(x)" in next(tmp_path.glob("figures/*/reward_agreement.csv")).read_text("utf-8")
+
+
+def test_one_run_on_a_users_file_shows_its_terms_even_from_an_export(qvirl_command, tmp_path):
+    terms = {"alive": 3.0, "<speed>": -1.5} | {f"x{i}": 0.01 for i in range(20)}
+    folder = write_pool_run(tmp_path / "runs", "qvirl", 0, 0.9, "none", terms)
+    assert qvirl_command("export", folder.path, "--out", tmp_path / "one.jsonl") == 0
+    imageio.imwrite(folder.figures / "terms.png", np.zeros((2, 2, 3), np.uint8))
+    for source, pictures in (folder.path, 1), (tmp_path / "one.jsonl", 0):
+        assert qvirl_command("review", source, "--out", tmp_path / "page.html") == 0
+        page = Page(tmp_path / "page.html")
+        assert "The inferred reward's leading term is <speed> (penalised)." in page.texts
+        assert {"<speed>", "-1.7 to -1.3"} <= set(page.texts)
+        assert "x19" not in page.texts
+        assert sum(link.startswith("data:image/png") for link in page.links) == pictures
 
 
 def test_a_page_on_failures_alone(qvirl_command, tmp_path):
@@ -231,7 +283,7 @@ def test_real_runs_give_a_video_and_the_distance_between_the_engines(qvirl_comma
     assert qvirl_command("review", tmp_path, "--out", tmp_path / "page.html") == 0
     page = Page(tmp_path / "page.html")
     (line,) = (text for text in page.texts if "mean reward is" in text)
-    assert float(re.search(r"is (\S+) .*sd from ValueWalk's", line)[1]) < 1
+    assert float(re.search(r"reward is (\S+) sd from ValueWalk's", line)[1]) < 1
     assert "Worst R-hat" in page.texts
     (video,) = (link for link in page.links if link.startswith("data:video/mp4"))
     (tmp_path / "video.mp4").write_bytes(base64.b64decode(video.partition(",")[2]))

@@ -8,9 +8,8 @@ from experiments.reports.results.intervals import (
     mean_interval,
     probability_of_improvement,
 )
-from experiments.reports.results.notes import describe_seeds
 from experiments.reports.results.records import load_records
-from experiments.reports.results.table import Results
+from experiments.reports.results.table import Results, describe_seeds
 from experiments.tasks.data.sizes import ROLLED_OUT_TRAJECTORIES
 from qvirl.data.discrete_actions import Choices
 from qvirl.posterior.distributions import Prediction
@@ -25,7 +24,11 @@ def test_the_t_interval_is_scipys():
     values = [0.2, 0.9, 0.4, 0.7]
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert mean_interval([*values, np.nan]) == pytest.approx((0.55, *expected))
-    assert np.isnan(mean_interval([1.0]).low)
+
+
+def test_two_seeds_give_an_estimate_and_no_interval():
+    assert mean_interval([1.0, 3.0]) == pytest.approx((2, np.nan, np.nan), nan_ok=True)
+    assert np.isnan(interquartile_mean([np.arange(5.0), np.arange(2.0)]).low)
 
 
 def test_the_interquartile_mean_resamples_within_tasks():
@@ -73,7 +76,7 @@ def test_different_settings_are_never_pooled(tmp_path, change, label):
     for seed in range(3):
         write_run(tmp_path, "bc", seed, 1.0)
     write_run(tmp_path, "bc", 3, 0.0, **change)
-    means = results_of(tmp_path).metric("normalized_return").groupby("series")["value"].mean()
+    means = results_of(tmp_path).metric("normalized_return").groupby("label")["value"].mean()
     assert sorted(means) == [0, 1]
     assert means[label] == 0
 
@@ -84,8 +87,8 @@ def test_a_control_counts_once_a_seed_but_is_never_pooled_across_data(tmp_path):
     write_run(tmp_path, "qvirl", 0, 1.0, inputs="2" * 10, size=5)
     write_run(tmp_path, "bc", 0, 1.0, inputs="2" * 10, size=5)
     results = results_of(tmp_path)
-    assert results.control("clone", results.rows)["series"].tolist() == [
-        *("clone (control) inputs=1111111", "clone (control) inputs=2222222", "clone (control)")
+    assert results.metric("reward_spearman_segments").query("control")["label"].tolist() == [
+        *("clone_control inputs=1111111", "clone_control inputs=2222222", "clone_control")
     ]
 
 
@@ -94,25 +97,25 @@ def test_a_setting_that_differs_between_methods_or_tasks_is_shown(tmp_path):
     write_run(tmp_path, "bc", 0, 1.0, extra={"env.kwargs": {"mass": 2}})
     write_run(tmp_path, "qvirl", 0, 1.0, extra={"demos.noise": 0})
     results = results_of(tmp_path)
-    assert results.rows[["task", "series"]].to_numpy().tolist() == [
+    assert sorted(results.rows[["task_label", "label"]].to_numpy().tolist()) == [
         *(["A-v0", "bc"], ["A-v0", "qvirl demos.noise=0"], ["A-v0 mass=2", "bc"])
     ]
-    assert "Unless marked, demos.noise=0.1" in results.seed_note(results.rows)
+    assert results.history_note() == "Unless a name says otherwise, demos.noise=0.1."
 
 
 def test_a_setting_that_goes_with_an_environment_is_noted_once(tmp_path):
     for task, noise in ("A-v0", 0.1), ("B-v0", 0.1), ("C-v0", 0.3):
         write_run(tmp_path, "bc", 0, 1.0, task, extra={"demos.noise": noise})
     results = results_of(tmp_path)
-    assert set(results.rows["series"]) == {"bc"}
-    assert results.seed_note(results.rows) == "Seed 0. C-v0 has demos.noise=0.3."
+    assert set(results.rows["label"]) == {"bc"}
+    assert results.seed_note(results.rows) == "The runs have seed 0. C-v0 has demos.noise=0.3."
 
 
 def test_a_run_from_before_a_setting_existed_has_its_default(tmp_path):
     kernel = {"_target_": "qvirl.RBFKernel"}
     for size, more in (1, {}), (2, {"smoothness": 1.0}), (3, {"smoothness": 3.0}):
         write_run(tmp_path, "qvirl", 0, 1.0, size=size, extra={"method.kernel": kernel | more})
-    series = results_of(tmp_path).rows["series"].tolist()
+    series = results_of(tmp_path).rows["label"].tolist()
     assert series == ["qvirl", "qvirl", "qvirl kernel.smoothness=3.0"]
 
 
@@ -120,7 +123,7 @@ def test_a_part_that_only_one_method_has_is_named(tmp_path):
     write_run(tmp_path, "bc", 0, 1.0, extra={"helper": None})
     for seed, steps in enumerate([5, 5, 9]):
         write_run(tmp_path, "qvirl", seed, 1.0, extra={"helper": {"name": "x", "steps": steps}})
-    assert results_of(tmp_path).rows["series"].unique().tolist() == [
+    assert sorted(set(results_of(tmp_path).rows["label"])) == [
         *("bc", "qvirl helper.name=x", "qvirl helper.name=x helper.steps=9")
     ]
 
@@ -131,7 +134,7 @@ def test_a_repeated_job_counts_once_and_a_failure_is_counted(tmp_path):
     write_run(tmp_path, "qvirl", 7, None)
     results = results_of(tmp_path)
     note = results.seed_note(results.metric("normalized_return"))
-    for words in "seeds 0 to 2", "bc on A-v0, 1 traj.: 2 of 3", "qvirl on A-v0, 1 traj.: 0 of 1":
+    for words in "seeds 0 to 2", "Cloning on A from 1 trajectory, 2 of 3", "0 of 1 runs":
         assert words.lower() in note.lower()
     assert describe_seeds([5, 0, 1, 2, 3, 9, 10]) == "seeds 0 to 3, 5, 9, 10"
 
@@ -143,13 +146,14 @@ def test_a_note_names_whole_methods_first_and_then_the_odd_cell(tmp_path):
             for seed in range(1 if short else 2):
                 write_run(tmp_path, method, seed, 1.0, task)
     results = results_of(tmp_path)
-    assert results.seed_note(results.rows) == "Seeds 0, 1. avril; bc, B-v0: seed 0."
+    note = "The runs have seeds 0, 1, but seed 0 for AVRIL and Cloning on B."
+    assert results.seed_note(results.rows) == note
 
 
 def test_the_default_size_and_the_same_size_by_hand_are_one_job(tmp_path):
     for size in None, 10:
         write_run(tmp_path, "bc", 0, 1.0, size=size)
-    assert results_of(tmp_path).rows["size"].tolist() == [f"{ROLLED_OUT_TRAJECTORIES} traj."]
+    assert results_of(tmp_path).rows["size"].tolist() == [f"{ROLLED_OUT_TRAJECTORIES} trajectories"]
 
 
 def test_an_export_holds_all_that_reports_read(qvirl_command, tmp_path):

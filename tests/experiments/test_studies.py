@@ -119,7 +119,7 @@ def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path
 def test_a_gridworld_job_sets_its_methods_side_by_side(qvirl_command, tmp_path, capsys):
     options = "job=gridworld", "env.size=3", "env.length=20", "seed=0,1", "~methods.qvirl_clark"
     table = summarise(qvirl_command, tmp_path, *options)
-    assert "2 of 2 seeds finished" in capsys.readouterr().out
+    assert "The runs have seeds 0, 1." in capsys.readouterr().out
     distance = table["w1_to_valuewalk"].groupby("method").mean()
     assert (
         distance["valuewalk"]

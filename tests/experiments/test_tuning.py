@@ -4,7 +4,6 @@ import pytest
 import qvirl
 from experiments.cli.commands.tuned import rank_trials
 from experiments.evaluation.occupancy import occupancy_distance
-from experiments.reports.results.groups import Group
 
 
 def episode(states, terminated=False):
@@ -26,16 +25,11 @@ def test_the_occupancy_distance_by_hand():
 
 def trial(method, rate, distances, returns=(0, 0)):
     return [
-        Group(
-            {"method": method, "env.id": task, "method.rate": rate},
-            [
-                {
-                    "method": method,
-                    "seed": 100,
-                    "metrics": {"occupancy_distance": d, "normalized_return": r},
-                }
-            ],
-        )
+        {
+            **{"method": method, "env": task, "seed": 100, "provenance": {"inputs_hash": "1"}},
+            "settings": {"env.id": task, "method.rate": rate},
+            "metrics": {"occupancy_distance": d, "normalized_return": r},
+        }
         for task, d, r in zip("AB", distances, returns, strict=False)
     ]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from experiments.evaluation.distances import distances
-from experiments.evaluation.report import format_metrics
+from experiments.reports.results.measures import format_metrics
 from experiments.runs.folder import RunFolder
 from experiments.tasks.data.demonstrations import Demonstrations
 from qvirl import InputError

@@ -1,54 +1,66 @@
-"""`qvirl figures`: PDFs at the text's width, with previews, tables and the numbers behind them."""
+"""`qvirl figures`: PDFs at the text's width, with captions, tables and the numbers behind them."""
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from experiments.reports.figures import latex
+from experiments.reports import latex
 from experiments.reports.figures.catalogue import all_charts
 from experiments.reports.figures.chart import Chart
-from experiments.reports.figures.comparisons import DOTS
-from experiments.reports.figures.drawing import looks_of, render
-from experiments.reports.figures.panels import Looks
+from experiments.reports.figures.drawing import render
 from experiments.reports.figures.run_figures import FIGURES, save_figure
-from experiments.reports.figures.spreadsheets import write_csv
 from experiments.reports.figures.style import TEXT_WIDTH
-from experiments.reports.figures.tables import cells_of
-from experiments.reports.results.records import load_records
-from experiments.reports.results.run_tables import parse, tables_of
+from experiments.reports.results.records import parse, tables_of
+from experiments.reports.results.selection import load_results, suggestion
 from experiments.reports.results.table import Results
+from experiments.reports.tables import write_csv
 from qvirl import InputError
 
-RUN_COLUMNS = "panel", "series", "x", "task", "size", "seed", "finished", "value", "fit_seconds"
+POINT_COLUMNS = "group", "panel", "series", "x", "estimate", "low", "high", "seeds", "runs"
+RUN_COLUMNS = "group", "panel", "series", "x", "label", "task", "size", "seed", "finished", "value"
 NARROWEST, WIDEST = 2.5, 20.0
 
 
-def main(runs: list[Path], out: Path | None, only: list[str], width: float | None) -> None:
+def main(
+    runs: list[Path], out: Path | None, only: list[str], width: float | None, **choices: Any
+) -> None:
+    """Write the figures of `runs` to the folder `out`.
+
+    Args:
+        runs: Folders with runs under them, or exports.
+        out: By default, `figures/` followed by the name of the first of `runs`.
+        only: The figures or metrics to draw. By default, all the usual figures.
+        width: The text's width in inches.
+        choices: Which runs to show, and how to name them, as for `load_results`.
+    """
     width = TEXT_WIDTH if width is None else width
     if not NARROWEST <= width <= WIDEST:
         raise InputError(f"--width is in inches, from {NARROWEST:g} to {WIDEST:g}; got {width:g}")
-    results = Results.of(load_records(runs))
+    results = load_results(runs, **choices)
     charts, own = all_charts(results, only), _own_tables(results, only)
-    names = [*(chart.name for chart in charts), *dict.fromkeys(path.stem for path in own)]
+    names = {*(chart.name for chart in charts), *(path.stem for path in own)}
     if unknown := [name for name in only if name not in names]:
-        raise InputError(
-            f"these runs have no figure or metric {unknown[0]}. Figures: {', '.join(names)}. "
-            f"Metrics: {', '.join(sorted(results.metric_names))}"
-        )
+        hint = suggestion(unknown[0], names | results.metric_names - {unknown[0]})
+        raise InputError(f"these runs have no figure or metric {unknown[0]}. {hint}")
     if not names:
         raise InputError("no run has finished with a metric that the usual figures show")
     out = out or Path("figures", runs[0].resolve().name.removesuffix(".jsonl"))
+    out.mkdir(parents=True, exist_ok=True)
     for path, table in own.items():
-        (out / path).parent.mkdir(parents=True, exist_ok=True)
+        (out / path).parent.mkdir(exist_ok=True)
         save_figure(parse(table), out / path, width)
         print(f"{out / path}.pdf")
     if chosen := [chart for chart in charts if not only or chart.name in only]:
-        _write_charts(chosen, looks_of(results, charts), width, out)
+        files = [_write_chart(chart, results, width, out) for chart in chosen]
+        (out / "preview.tex").write_text(latex.preview(files, width), encoding="utf-8")
+    if note := results.history_note():
+        print(note)
 
 
 def _own_tables(results: Results, only: list[str]) -> dict[Path, str]:
-    """Of single runs' figures. A folder has its own already, so they must be asked for."""
+    """Find the tables of single runs' figures. A run folder has its own, so they are optional."""
     wanted = FIGURES.keys() & set(only or FIGURES)
     one_row_a_run = results.rows[~results.rows["record"].map(id).duplicated()]
     return {
@@ -61,27 +73,29 @@ def _own_tables(results: Results, only: list[str]) -> dict[Path, str]:
 
 
 def _folder_name(row: pd.Series) -> str:
-    words = *row[["job", "variant", "task", "size"]], f"seed{row['seed']}"
-    return re.sub(r"[^\w=]+", "-", "_".join(word.rstrip(".") for word in words if word))
+    size = re.sub("trajector(y|ies)", "traj", row["size"])
+    words = *row[["job", "variant", "task_label"]], size, f"seed{row['seed']}"
+    return re.sub(r"[^\w=]+", "-", "_".join(filter(None, words)))
 
 
-def _write_charts(charts: list[Chart], looks: Looks, width: float, out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    tables = []
-    for chart in charts:
-        for kind, content in zip(
-            ("pdf", "png"), render(chart, looks, width, "pdf", "png"), strict=True
-        ):
-            (out / f"{chart.name}.{kind}").write_bytes(content)
-        by_seed = chart.runs.filter(RUN_COLUMNS)
-        if (cells := cells_of(chart)) is None:
-            write_csv(by_seed, out / f"{chart.name}.csv")
-        else:
-            write_csv(chart.points, out / f"{chart.name}.csv")
-            write_csv(by_seed, out / f"{chart.name}_seeds.csv")
-            table = latex.booktabs(cells, chart.note.replace(DOTS, ""))
-            (out / f"{chart.name}.tex").write_text(table, encoding="utf-8")
-            tables.append(chart.name)
-        print(f"{out / chart.name}.pdf  {chart.title}")
-    document = latex.preview([chart.name for chart in charts], tables, width)
-    (out / "preview.tex").write_text(document, encoding="utf-8")
+def _write_chart(chart: Chart, results: Results, width: float, out: Path) -> list[str]:
+    """Write a chart's pages, numbers and table, and return the names of its LaTeX files."""
+    sources = {}
+    for page, (pdf, png) in enumerate(render(chart, results, width, "pdf", "png"), 1):
+        name = chart.name if page == 1 else f"{chart.name}_{page}"
+        (out / f"{name}.pdf").write_bytes(pdf)
+        (out / f"{name}.png").write_bytes(png)
+        title = chart.title + " (continued)" * (page > 1)
+        sources[f"{name}_figure.tex"] = latex.figure(name, title, chart.caption)
+        print(f"{out / name}.pdf  {title}")
+    by_seed = chart.runs.filter(RUN_COLUMNS)
+    if "estimate" in chart.points:
+        write_csv(chart.points.filter(POINT_COLUMNS), out / f"{chart.name}.csv")
+        write_csv(by_seed, out / f"{chart.name}_seeds.csv")
+    else:
+        write_csv(by_seed, out / f"{chart.name}.csv")
+    if chart.table is not None:
+        sources[f"{chart.name}.tex"] = latex.booktabs(chart.table, chart.table_note)
+    for name, source in sources.items():
+        (out / name).write_text(source, encoding="utf-8")
+    return list(sources)

@@ -3,10 +3,10 @@
 import sys
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from experiments.cli.launch import launch
-from experiments.reports.results.records import load_records
-from experiments.reports.results.table import Results
+from experiments.reports.results.selection import load_results
 from experiments.reports.review.engines import with_engine_distances
 from experiments.reports.review.page import page
 from experiments.reports.review.video import videos
@@ -15,7 +15,15 @@ from qvirl import InputError, QvirlError
 from qvirl.support.atomic import write_whole
 
 
-def main(runs: list[Path], out: Path, overrides: list[str]) -> None:
+def main(runs: list[Path], out: Path, overrides: list[str], **choices: Any) -> None:
+    """Write the review.
+
+    Args:
+        runs: Folders with runs under them, or exports. With none, a small study is run.
+        out: The HTML file.
+        overrides: Settings for that study.
+        choices: Which runs to show, and how to name them, as for `load_results`.
+    """
     if out.suffix != ".html":
         raise InputError(f"--out must end in .html, got {out}")
     if runs and overrides:
@@ -32,8 +40,20 @@ def main(runs: list[Path], out: Path, overrides: list[str]) -> None:
             failure = error
             if not any(runs[0].glob("*/config.yaml")):
                 raise
-    results = Results.of(with_engine_distances(load_records(runs)))
-    write_whole(out, without_home(page(results, runs, videos(results.rows))).encode())
+    results = load_results(runs, **choices, measure_more=with_engine_distances)
+    text = page(results, runs, videos(results.rows), _as_options(**choices))
+    write_whole(out, without_home(text).encode())
     print(f"Wrote {out}")
     if failure is not None:
         sys.exit(f"qvirl: {failure}")
+
+
+def _as_options(
+    select: list[str], names: list[list[str]], reference: str | None, all_versions: bool
+) -> list[str]:
+    return [
+        *(["--select", *select] if select else []),
+        *(word for pair in names for word in ("--name", *pair)),
+        *(["--reference", reference] if reference else []),
+        *["--all-versions"] * all_versions,
+    ]

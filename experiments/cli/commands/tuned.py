@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.reports.results.groups import Group, as_label, find_groups
+from experiments.reports.results.exports import Record
+from experiments.reports.results.labels import spelled_out, varying_settings
+from experiments.reports.results.records import load_records
 from qvirl import InputError
 
 # Lower is better. Every method has it, and no true reward goes into it.
@@ -13,19 +15,19 @@ SHOWN_BESIDE = "normalized_return"
 
 
 def main(runs: Path) -> None:
-    print(rank_trials(find_groups(runs)).to_string(float_format="{:.3f}".format, na_rep="-"))
+    """Print the trials of the tuning study in the folder `runs`, and mark the winners."""
+    print(rank_trials(load_records([runs])).to_string(float_format="{:.3f}".format, na_rep="-"))
 
 
-def rank_trials(groups: list[Group]) -> pd.DataFrame:
-    """Means over tasks and seeds. A trial with a failed run has none, and cannot be chosen."""
+def rank_trials(records: list[Record]) -> pd.DataFrame:
+    """Average `records` over tasks and seeds. A trial with a failed run cannot be chosen."""
     rows = []
-    for group in groups:
-        tuned = {k: v for k, v in group.settings.items() if k.startswith("method.")}
-        case = {k: v for k, v in group.settings.items() if k not in {"method", *tuned}}
-        for result in group.results:
-            about = {"method": result["method"], "trial": as_label(tuned)}
-            scores = {name: result["metrics"].get(name) for name in (CRITERION, SHOWN_BESIDE)}
-            rows.append(about | {"case": f"{as_label(case)} seed={result['seed']}"} | scores)
+    for run, settings in zip(records, varying_settings(records), strict=True):
+        tuned = {k: v for k, v in settings.items() if k.startswith("method.")}
+        others = {k: v for k, v in settings.items() if k not in tuned}
+        case = spelled_out({"env.id": run["env"], **others, "seed": run["seed"]})
+        scores = {name: run["metrics"].get(name) for name in (CRITERION, SHOWN_BESIDE)}
+        rows.append({"method": run["method"], "trial": spelled_out(tuned), "case": case} | scores)
     table = pd.DataFrame(rows).astype({CRITERION: float, SHOWN_BESIDE: float})
     _require_fair(table)
     by_trial = table.groupby(["method", "trial"])[[CRITERION, SHOWN_BESIDE]]

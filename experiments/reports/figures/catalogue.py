@@ -1,37 +1,40 @@
 """Every chart that a set of runs can fill."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from experiments.reports.figures import aggregates, comparisons, overviews
+from experiments.reports.figures import pooled_charts, task_charts
 from experiments.reports.figures.chart import Chart
+from experiments.reports.results.measures import AGREEMENT
 from experiments.reports.results.table import Results
 
-MOST_PANELS = 15
-CHARTS = (
-    *(overviews.overview, overviews.sensitivity),
-    *(comparisons.returns, comparisons.likelihoods, aggregates.iqm, aggregates.improvement),
-    *(comparisons.calibration, comparisons.reward_agreement),
-    *(comparisons.cost, comparisons.learning_curves, comparisons.rounds),
+# The metrics that are always charted task by task, by their figures' names.
+BY_TASK: dict[str, Sequence[str]] = {
+    "reward_agreement": AGREEMENT,
+    "episode_agreement": ["pool_reward_spearman_episodes"],
+    "return": ["normalized_return"],
+    "raw_return": ["return"],
+    "likelihood": ["log_likelihood"],
+    "step_coverage": ["pool_reward_coverage"],
+}
+BY_AMOUNT = "reward_agreement", "return"
+OTHERS = (
+    *(pooled_charts.overview, pooled_charts.sensitivity),
+    *(pooled_charts.iqm, pooled_charts.improvement, pooled_charts.cost),
+    *(task_charts.calibration, task_charts.learning_curves, task_charts.rounds),
 )
 
 
-def all_charts(results: Results, metrics: Sequence[str] = ()) -> list[Chart]:
-    """The usual ones, and one for each of the given metrics."""
-    charts = [chart for make in CHARTS for chart in make(results)]
-    others = set(metrics) - {chart.name for chart in charts}
-    for metric in sorted(others & results.metric_names):
-        charts += comparisons.any_metric(results, metric)
-    return [page for chart in charts for page in _pages(chart)]
+def all_charts(results: Results, wanted: Sequence[str] = ()) -> list[Chart]:
+    """Make the usual charts of `results`, and those of any metrics among the `wanted` names.
 
-
-def _pages(chart: Chart) -> Iterator[Chart]:
-    panels = chart.points["panel"].unique()
-    for start in range(0, len(panels), MOST_PANELS):
-        shown = panels[start : start + MOST_PANELS]
-        yield replace(
-            chart,
-            name=f"{chart.name}_{start // MOST_PANELS + 1}" if start else chart.name,
-            runs=chart.runs[chart.runs["panel"].isin(shown)],
-            points=chart.points[chart.points["panel"].isin(shown)],
-        )
+    A metric's name followed by `_by_amount` charts it against the amount of demonstration.
+    """
+    metrics = {name: results.first_of(choices) for name, choices in BY_TASK.items()}
+    metrics |= {name: name for name in sorted(results.metric_names - BY_TASK.keys())}
+    charts: list[Chart] = []
+    for name, metric in metrics.items():
+        if name in BY_TASK or name in wanted:
+            charts += task_charts.metric_by_task(results, metric, name)
+        if name in BY_AMOUNT or f"{name}_by_amount" in wanted:
+            charts += task_charts.metric_by_amount(results, metric, name)
+    return charts + [chart for make in OTHERS for chart in make(results)]

@@ -1,38 +1,44 @@
 """A figure before it is drawn: its numbers, and the words around them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
-from experiments.reports.results.intervals import mean_interval
-
-POINT = ["panel", "series", "x"]
+Kind = Literal["dots", "trends", "cost", "lines", "calibration", "curves", "forest"]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`runs` have a `value` for each seed at each point, and `points` an estimate and interval.
+    """What one figure shows.
 
-    Both have the columns `panel`, `series` and `x`. `reference` is a value to mark with a line.
+    Both tables have the columns `group`, `panel`, `series` and `x`. A group, such as one amount of
+    demonstration, is a row of panels under a heading.
+
+    Attributes:
+        name: The stem of its files.
+        title: The first words of its caption.
+        caption: The rest of them.
+        kind: How its panels are drawn.
+        points: An `estimate` at each point, with its interval from `low` to `high`.
+        runs: The `value` of each seed at each point.
+        table: The estimates as text, if a table can hold them.
+        table_note: The words beneath that table.
+        x_label: The horizontal axis's label.
+        y_label: The vertical axis's label.
+        marks: A value to mark with a line, by panel.
+        shared_scale: Whether all panels have the same vertical axis.
     """
 
     name: str
     title: str
-    kind: Literal["categories", "lines", "calibration", "curves", "cost", "intervals", "forest"]
-    runs: pd.DataFrame
+    caption: str
+    kind: Kind
     points: pd.DataFrame
-    x_label: str
-    y_label: str
-    note: str
-    reference: float | None = None
-
-
-def over_seeds(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each point's mean and t interval, with how many `seeds` gave a value of how many `runs`."""
-    return pd.DataFrame(
-        dict(zip(POINT, point, strict=True))
-        | mean_interval(values)._asdict()
-        | {"seeds": values.count(), "runs": len(values)}
-        for point, values in runs.groupby(POINT, sort=False)["value"]
-    )
+    runs: pd.DataFrame
+    table: pd.DataFrame | None = None
+    table_note: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    marks: dict[str, float] = field(default_factory=dict)
+    shared_scale: bool = True

@@ -1,35 +1,54 @@
-"""A chart as a figure: its panels, then its legend, then its note."""
+"""A chart as pages of a given width. Captions are left to the document that shows them."""
 
 import io
 import math
 import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import matplotlib as mpl
-from matplotlib.figure import Figure
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from experiments.reports.figures.chart import Chart
-from experiments.reports.figures.forest import draw_forest, forest_height
-from experiments.reports.figures.panels import MARKS, PANELS, Looks, Panel
-from experiments.reports.figures.style import LABEL_POINTS, LOOKS, NOTE_POINTS, STYLE, look
+from experiments.reports.figures.forest import draw_forest
+from experiments.reports.figures.panels import PANELS, Panel
+from experiments.reports.figures.style import (
+    CHART_STYLE,
+    GUIDE,
+    LINE_HEIGHT,
+    MARKS,
+    TALLEST_PAGE,
+    Looks,
+    characters,
+    heading,
+    look,
+)
 from experiments.reports.results.table import Results
 
-# A generous average, in ems.
-CHARACTER_WIDTH = 0.56
+MOST_SERIES, MOST_PANEL_ROWS = 6, 3
 # In inches.
-LEAST_PANEL_WIDTH, LEAST_POINT_WIDTH = 1.7, 0.13
+PANEL_HEIGHT, NARROWEST_PANEL = 1.22, 1.1
+LEGEND_WIDTH, NARROWEST_BESIDE_LEGEND = 1.7, 4.5
 
 
-def looks_of(results: Results, charts: list[Chart]) -> Looks:
-    """One look for each series, whichever charts it appears in."""
-    pairs = {
-        (row.method, row.series)
-        for table in (results.rows, *(chart.runs for chart in charts))
-        for row in table[["method", "series"]].drop_duplicates().itertuples()
-    }
-    order = {method: place for place, method in enumerate(LOOKS)}
+class Band(NamedTuple):
+    """A heading, a legend of a few series, and the panels that show them."""
+
+    group: str
+    heading: str
+    series: list[str]
+    panels: list[str]
+
+
+def looks_of(results: Results) -> Looks:
+    """Give each series of `results` one look, for whichever charts it appears in."""
+    rows = pd.concat([results.rows, results.controls]).sort_values(["control", "place", "label"])
     looks: Looks = {}
-    for method, series in sorted(pairs, key=lambda pair: (order.get(pair[0], 99), pair)):
+    for method, series in rows[["method", "series"]].drop_duplicates().to_numpy():
         variant = 0
         while look(method, variant) in looks.values() and variant < 30:
             variant += 1
@@ -37,81 +56,154 @@ def looks_of(results: Results, charts: list[Chart]) -> Looks:
     return looks
 
 
-def render(chart: Chart, looks: Looks, width: float, *formats: str) -> list[bytes]:
-    with mpl.rc_context(STYLE | {"svg.hashsalt": "qvirl"}):
-        figure, files = _draw(chart, looks, width), []
-        for kind in formats:
-            undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
-            figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=undated)
-            files.append(file.getvalue())
-    return files
+def render(chart: Chart, results: Results, width: float, *formats: str) -> list[list[bytes]]:
+    """Return each page of `chart` as a file in each of `formats`. The rest is as for `draw`."""
+    with mpl.rc_context(CHART_STYLE):
+        return [[_saved(page, kind) for kind in formats] for page in draw(chart, results, width)]
 
 
-def _draw(chart: Chart, looks: Looks, width: float) -> Figure:
-    named_in_rows = chart.kind in ("intervals", "forest")
-    shown = [name for name in looks if name in set(chart.points["series"]) and not named_in_rows]
-    room = _characters(width - 0.2, LABEL_POINTS)
-    labels = [textwrap.fill(name, room - 8) for name in shown]
-    across = max(min(room // (max(map(len, labels), default=0) + 8), len(labels)), 1)
-    legend_lines = math.ceil(len(labels) / across) + sum(label.count("\n") for label in labels)
-    note = textwrap.wrap(chart.note, _characters(width - 0.1, NOTE_POINTS))
-    note_height = 0.08 + len(note) * 1.25 * NOTE_POINTS / 72
-    foot = note_height + (0.08 + legend_lines * 1.55 * LABEL_POINTS / 72) * bool(labels)
-    body = forest_height(chart) if chart.kind == "forest" else sum(_grid(chart, width)[1])
-    height = body + 0.25 + foot
+def draw(chart: Chart, results: Results, width: float) -> list[Figure]:
+    """Draw a chart on as many pages as it needs.
 
-    figure = Figure((width, height))
-    figure.set_layout_engine("constrained", rect=(0, foot / height, 1, 1 - foot / height))
-    (draw_forest if chart.kind == "forest" else _draw_panels)(figure, chart, looks)
-    if labels:
-        figure.legend(
-            [Line2D([], [], **looks[name], **MARKS) for name in shown],
-            labels,
-            loc="lower center",
-            bbox_to_anchor=(0.5, note_height / height),
-            borderaxespad=0,
-            ncols=across,
-            frameon=False,
-            fontsize=LABEL_POINTS,
-        )
-    figure.text(0.01, 0.04 / height, "\n".join(note), fontsize=NOTE_POINTS, va="bottom")
-    return figure
+    Args:
+        chart: What to draw.
+        results: The runs that it was made of, which fix the series' looks and the reference.
+        width: The pages' width in inches.
+    """
+    looks = looks_of(results)
+    if chart.kind == "forest":
+        return draw_forest(chart, looks, width)
+    layout = _Layout(chart, looks, width)
+    pages: list[list[Band]] = [[]]
+    for band in layout.bands(results.reference):
+        if pages[-1] and sum(map(layout.height, [*pages[-1], band])) > TALLEST_PAGE:
+            pages.append([])
+        pages[-1].append(band)
+    return [layout.page(bands) for bands in pages if bands]
 
 
-def _grid(chart: Chart, width: float) -> tuple[int, list[float]]:
-    """The number of columns of panels, and each row's height."""
-    if chart.kind == "intervals":
-        return 1, list(0.45 + 0.22 * chart.points.groupby("panel", sort=False).size())
-    sizes = chart.points["panel"].value_counts()
-    side_by_side = sizes.max() if chart.kind == "categories" else 0
-    count, least = len(sizes), max(LEAST_PANEL_WIDTH, LEAST_POINT_WIDTH * side_by_side)
-    columns = min(count, max(int(width / least), 1))
-    columns = 2 if count == 4 and columns == 3 else columns
-    rows = math.ceil(count / columns)
-    return columns, [1.45 if rows > 2 else 1.85] * rows
+class _Layout(NamedTuple):
+    chart: Chart
+    looks: Looks
+    width: float
 
+    @property
+    def legend_beside(self) -> bool:
+        widest = self.chart.points.groupby("group")["panel"].nunique().max()
+        return self.width >= NARROWEST_BESIDE_LEGEND and widest == 1
 
-def _draw_panels(figure: Figure, chart: Chart, looks: Looks) -> None:
-    names, width = list(chart.points["panel"].unique()), figure.get_figwidth()
-    (columns, heights), listed = _grid(chart, width), chart.kind == "intervals"
-    grid = figure.subplots(
-        len(heights), columns, squeeze=False, height_ratios=heights, sharex=listed
-    )
-    for place, axes in enumerate(grid.flat):
-        if place >= len(names):
+    def bands(self, reference: str) -> Iterator[Band]:
+        """Spread a crowded group over several bands, each of which repeats the reference."""
+        points = self.chart.points
+        drawn = points.dropna(subset="estimate") if "estimate" in points else points
+        for group, rows in drawn.groupby("group", sort=False):
+            names = [name for name in self.looks if name in set(rows["series"])]
+            fixed = [reference] if reference in names and len(names) > MOST_SERIES else []
+            others = [name for name in names if name not in fixed]
+            count = math.ceil(len(others) / (MOST_SERIES - len(fixed)))
+            title = heading(group)
+            for part in np.array_split(np.array(others, object), count):
+                panels = list(rows.loc[rows["series"].isin(part), "panel"].unique())
+                most = MOST_PANEL_ROWS * self.columns(panels)
+                for start in range(0, len(panels), most):
+                    yield Band(group, title, [*fixed, *part], panels[start : start + most])
+                    title = group and f"{heading(group)}, continued"
+
+    def columns(self, panels: list[str]) -> int:
+        least = NARROWEST_PANEL * (1.5 if self.chart.kind in ("trends", "lines", "curves") else 1)
+        rows = math.ceil(len(panels) / max(int(self.width / least), 1))
+        return math.ceil(len(panels) / rows)
+
+    def legend(self, band: Band) -> tuple[list[str], int]:
+        """Return the legend's labels, and how many of them fit side by side."""
+        room = characters((LEGEND_WIDTH if self.legend_beside else self.width) - 0.3)
+        labels = [textwrap.fill(name, room) for name in band.series]
+        lengths = np.array([max(map(len, label.splitlines())) + 5 for label in labels])
+        for across in range(1 if self.legend_beside else len(labels), 1, -1):
+            if sum(column.max() for column in np.array_split(lengths, across)) <= room:
+                return labels, across
+        return labels, 1
+
+    def heights(self, band: Band) -> tuple[float, float, float]:
+        """Return the heights of the band's heading, its legend and its panels."""
+        labels, across = self.legend(band)
+        lines = math.ceil(len(labels) / across) + sum(label.count("\n") for label in labels)
+        rows = math.ceil(len(band.panels) / self.columns(band.panels))
+        alone = self.chart.points["group"].nunique() == rows == 1
+        body = rows * PANEL_HEIGHT * (1.6 if alone else 1)
+        points = self.chart.points[self.chart.points["group"] == band.group]
+        if self.chart.kind == "dots" and points.groupby("panel")["x"].nunique().max() > MOST_SERIES:
+            body += 0.5  # The tasks' names are aslant.
+        return 1.3 * LINE_HEIGHT if band.group else 0.02, 0.06 + lines * LINE_HEIGHT, body
+
+    def height(self, band: Band) -> float:
+        head, legend, body = self.heights(band)
+        return head + (max(legend, body) if self.legend_beside else legend + body)
+
+    def page(self, bands: list[Band]) -> Figure:
+        heights = list(map(self.height, bands))
+        heights[-1] += LINE_HEIGHT * bool(self.chart.x_label)
+        figure = Figure((self.width, sum(heights)), layout="constrained")
+        areas = figure.subfigures(len(bands), squeeze=False, height_ratios=heights)
+        for area, band, height in zip(areas.flat, bands, heights, strict=True):
+            head, legend_height, _ = self.heights(band)
+            top, rest = area.subfigures(2, height_ratios=[head, height - head])
+            top.text(0.005, 0.1, band.heading, fontweight="bold", va="bottom")
+            if self.legend_beside:
+                ratios = [self.width - LEGEND_WIDTH, LEGEND_WIDTH]
+                body, side = rest.subfigures(1, 2, width_ratios=ratios)
+            else:
+                side, body = rest.subfigures(
+                    2, height_ratios=[legend_height, height - head - legend_height]
+                )
+            labels, across = self.legend(band)
+            joined = {} if self.chart.kind not in ("dots", "cost") else {"linestyle": ""}
+            handles = [Line2D([], [], **self.looks[name] | joined, **MARKS) for name in band.series]
+            side.legend(handles, labels, loc="upper left", ncols=across)
+            self.panels(body, band)
+        if self.chart.x_label:
+            body.supxlabel(self.chart.x_label)
+        return figure
+
+    def panels(self, area: SubFigure, band: Band) -> None:
+        chart, columns = self.chart, self.columns(band.panels)
+        rows = math.ceil(len(band.panels) / columns)
+        grid = area.subplots(rows, columns, squeeze=False, sharey=chart.shared_scale)
+        width = (self.width - LEGEND_WIDTH * self.legend_beside - 0.5) / columns
+        looks = {name: self.looks[name] for name in band.series}
+        for axes, name in zip(grid.flat, band.panels, strict=False):
+            points, runs = (
+                each[(each["group"] == band.group) & (each["panel"] == name)]
+                for each in (chart.points, chart.runs)
+            )
+            PANELS[chart.kind](Panel(axes, width, points, runs, looks))
+            axes.set_title(textwrap.fill(name, characters(width)))
+            if name in chart.marks:
+                axes.axhline(chart.marks[name], **GUIDE)
+            if chart.kind in ("dots", "trends"):
+                _frame(axes, (chart.runs if chart.shared_scale else runs)["value"], chart.marks)
+            if chart.kind == "cost":
+                seconds = chart.points["x"]
+                axes.set_xlim(seconds.min() / 1.6, seconds.max() * 1.6)
+                _frame(
+                    axes, (chart.points if chart.shared_scale else points)["estimate"], chart.marks
+                )
+        for axes in grid.flat[len(band.panels) :]:
             axes.remove()
-            continue
-        runs, points = (each[each["panel"] == names[place]] for each in (chart.runs, chart.points))
-        PANELS[chart.kind](Panel(axes, runs, points, looks, chart.reference))
-        title = textwrap.fill(names[place], _characters(width / columns - 0.25, LABEL_POINTS))
-        axes.set_title(title, fontsize=LABEL_POINTS)
-        axes.tick_params(labelsize=LABEL_POINTS - 1)
-        if place % columns == 0:
-            axes.set_ylabel(chart.y_label, fontsize=LABEL_POINTS)
-        if place + columns >= len(names):
-            label = textwrap.fill(chart.x_label, _characters(width - 0.2, LABEL_POINTS) // 2)
-            axes.set_xlabel(label, fontsize=LABEL_POINTS)
+        for axes in grid[:, 0]:
+            axes.set_ylabel(textwrap.fill(chart.y_label, 15))
 
 
-def _characters(inches: float, points: float) -> int:
-    return max(int(72 * inches / (CHARACTER_WIDTH * points)), 8)
+def _frame(axes: Axes, values: pd.Series, marks: dict[str, float]) -> None:
+    """Fit the axis to the values. An interval from three seeds can be far wider, and runs off."""
+    shown = [*values.dropna(), *marks.values()]
+    if shown and (spread := np.ptp(shown)) > 0:
+        axes.set_ylim(min(shown) - spread / 10, max(shown) + spread / 10)
+
+
+def _saved(figure: Figure, kind: str) -> bytes:
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
+    figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=undated)
+    # The layout is settled, and the next format need not pay for it again.
+    figure.set_layout_engine("none")
+    return file.getvalue()

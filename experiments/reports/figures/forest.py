@@ -1,47 +1,77 @@
-"""Columns of estimates that share their rows' labels."""
+"""Forest plots: a named row for each series, under its group's heading, and a column a metric."""
 
 import textwrap
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from experiments.reports.figures.chart import Chart
-from experiments.reports.figures.overviews import COLUMNS, REFERENCES
-from experiments.reports.figures.panels import GUIDE, MARKS, Looks
-from experiments.reports.figures.style import LABEL_POINTS, look
+from experiments.reports.figures.style import (
+    GUIDE,
+    LINE_HEIGHT,
+    MARKS,
+    TALLEST_PAGE,
+    Looks,
+    characters,
+    heading,
+)
 
-LABEL_CHARACTERS, TITLE_CHARACTERS = 36, 13
+# The share of the width that the rows' names may take, and the inches for titles and ticks.
+NAMES_SHARE, MARGINS = 0.36, 0.7
 
 
-def forest_height(chart: Chart) -> float:
-    lines = sum(len(textwrap.wrap(x, LABEL_CHARACTERS)) for x in chart.points["x"].unique())
-    return 0.6 + 0.16 * lines
+def draw_forest(chart: Chart, looks: Looks, width: float) -> list[Figure]:
+    """Draw `chart` with these `looks`, on as many pages of this `width` in inches as it needs."""
+    rows = chart.points[["group", "series"]].drop_duplicates()
+    rows["name"] = [textwrap.fill(name, characters(NAMES_SHARE * width)) for name in rows["series"]]
+    lines = 1 + rows["name"].str.count("\n") + 1.5 * ~rows["group"].duplicated()
+    pages = (lines.cumsum() * LINE_HEIGHT) // (TALLEST_PAGE - MARGINS)
+    return [_page(chart, shown, looks, width) for _, shown in rows.groupby(pages)]
 
 
-def draw_forest(figure: Figure, chart: Chart, looks: Looks) -> None:
-    places = {name: place for place, name in enumerate(chart.points["x"].unique())}
-    titles = [title for title, _ in COLUMNS.values() if title in set(chart.points["panel"])]
+def _page(chart: Chart, rows: pd.DataFrame, looks: Looks, width: float) -> Figure:
+    first, lines = ~rows["group"].duplicated(), 1 + rows["name"].str.count("\n")
+    ends = (lines + 1.5 * first).cumsum()
+    rows = rows.assign(place=ends - lines / 2)
+    titles = list(chart.runs["panel"].unique())
+    figure = Figure((width, MARGINS + LINE_HEIGHT * ends.max()), layout="constrained")
     (columns,) = figure.subplots(1, len(titles), sharey=True, squeeze=False)
+    room = characters((1 - NAMES_SHARE) * width / len(titles))
     for axes, title in zip(columns, titles, strict=True):
         points = chart.points[chart.points["panel"] == title]
-        for point in points.itertuples():
-            style, place = looks.get(point.series) or look(point.series), places[point.x]
-            axes.plot([point.low, point.high], [place] * 2, color=style["color"], linewidth=1)
-            axes.plot(point.estimate, place, **style, **MARKS)
+        for point in points.merge(rows).itertuples():
+            look = looks[point.series]
+            axes.hlines(point.place, point.low, point.high, color=look["color"], linewidth=1)
+            axes.plot(point.estimate, point.place, **look, **MARKS)
         shown = list(points["estimate"].dropna())
-        if title in REFERENCES:
-            axes.axvline(REFERENCES[title], **GUIDE)
-            shown.append(REFERENCES[title])
+        if title in chart.marks:
+            axes.axvline(chart.marks[title], **GUIDE)
+            shown.append(chart.marks[title])
         # One wide interval must not squeeze the others together.
         if shown and (spread := np.ptp(shown)) > 0:
             low, high = axes.get_xlim()
             axes.set_xlim(max(low, min(shown) - spread / 2), min(high, max(shown) + spread / 2))
-        axes.set_title(textwrap.fill(title, TITLE_CHARACTERS), fontsize=LABEL_POINTS - 1)
-        axes.xaxis.set_major_locator(MaxNLocator(3))
+        axes.set_title(textwrap.fill(title, room, break_long_words=False))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(3, steps=[1, 2, 4, 5, 10]) if titles[1:] else MaxNLocator(5)
+        )
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.tick_params(labelsize=LABEL_POINTS - 1.5)
         axes.grid(axis="y", color="#eeeeee", linewidth=0.5)
-    labels = [textwrap.fill(name, LABEL_CHARACTERS) for name in places]
-    columns[0].set_yticks(range(len(places)), labels)
-    columns[0].set_ylim(len(places) - 0.5, -0.5)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+    columns[0].set_yticks(rows["place"], rows["name"])
+    columns[0].set_ylim(ends.max() + 0.2, 0)
+    for group, place in zip(rows["group"][first], (ends - lines)[first] - 0.5, strict=True):
+        columns[-1].annotate(
+            heading(group),
+            (0.005, place),
+            xycoords=("figure fraction", "data"),
+            va="center",
+            fontweight="bold",
+            bbox={"color": "white", "pad": 1},
+            annotation_clip=False,
+            in_layout=False,
+        )
+    return figure

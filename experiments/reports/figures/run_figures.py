@@ -9,13 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from experiments.reports.figures.fork_figures import fork_q, fork_reward, fork_rollouts
 from experiments.reports.figures.style import BLUE, ORANGE, STYLE, TEXT_WIDTH
-from experiments.reports.figures.two_goal_figure import two_goals
+from experiments.reports.figures.task_figures import fork_q, fork_reward, fork_rollouts, two_goals
 
 
 def draw_figures(folder: Path) -> list[Path]:
-    """Draw each table in the folder as a PDF and a PNG, and return the PNGs."""
+    """Draw each table in `folder` as a PDF and a PNG, and return the PNGs."""
     tables = [path for name in FIGURES if (path := folder / f"{name}.csv").exists()]
     for path in tables:
         save_figure(pd.read_csv(path), path)
@@ -23,7 +22,7 @@ def draw_figures(folder: Path) -> list[Path]:
 
 
 def save_figure(table: pd.DataFrame, path: Path, width: float = TEXT_WIDTH) -> None:
-    """The one that `path` names, as a PDF and a PNG, for a text of this width."""
+    """Draw `table` as the figure that `path` names, as a PDF and a PNG, for a text this `width`."""
     with mpl.rc_context(STYLE):
         figure = FIGURES[path.stem](table)
         figure.set_size_inches(figure.get_size_inches() * width / TEXT_WIDTH)
@@ -32,6 +31,7 @@ def save_figure(table: pd.DataFrame, path: Path, width: float = TEXT_WIDTH) -> N
 
 
 def reward_band(table: pd.DataFrame) -> Figure:
+    """Draw the reward's posterior along each episode in `table`, with the truth if it is known."""
     figure = Figure((TEXT_WIDTH, 2.7), layout="constrained")
     (panels,) = figure.subplots(1, table["rollout"].nunique(), sharey=True, squeeze=False)
     for panel, (name, rows) in zip(panels, table.groupby("rollout", sort=False), strict=True):
@@ -59,6 +59,7 @@ def reward_band(table: pd.DataFrame) -> Figure:
 
 
 def uncertainty(table: pd.DataFrame) -> Figure:
+    """Draw each state's error in `table` against the standard deviation stated for it."""
     figure = Figure((0.65 * TEXT_WIDTH, 3.2), layout="constrained")
     panel = figure.subplots()
     # Saturated states have an error of exactly zero, which a log axis can only show at its edge.

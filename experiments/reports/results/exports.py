@@ -9,15 +9,15 @@ from experiments.runs.migrations import FORMAT_VERSION, migrate_flat
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
-# A run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its `folder` or
-# its figures' `tables`.
+# A run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its reward's
+# `terms`, and its `folder` or its figures' `tables`.
 Record = dict[str, Any]
 
 EXPORT_VERSION = 2
 
 
 def export(records: Sequence[Record], path: Path) -> None:
-    """One line a run, whose settings and provenance are given as changes from the line before."""
+    """Write `records` to `path`. Settings and provenance are changes from the line before."""
     lines: list[Any] = [
         {"export_version": EXPORT_VERSION, "run_format": FORMAT_VERSION, "runs": len(records)}
     ]
@@ -38,6 +38,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_export(path: Path) -> list[Record]:
+    """Read the runs in the export at `path`, migrating those of earlier versions."""
     try:
         head, *records = map(json.loads, filter(bytes.strip, path.read_bytes().splitlines()))
         if head["export_version"] > EXPORT_VERSION or head.get("run_format", 1) > FORMAT_VERSION:

@@ -1,6 +1,7 @@
 """Names that tell runs apart, so that no two with different settings share a point in a figure."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -14,10 +15,14 @@ METHOD_SETTINGS = "method.", "agent."
 
 
 def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
-    """Each run's `task`, `size` and `variant`, and the usual values that variants depart from.
+    """Label each of `records` by the settings in which it differs from the others.
 
-    `setting` is the part of the variant that is not the method's own. `custom` has the settings
-    that go with an environment, and so tell none of its runs apart.
+    Returns:
+        A table, and the usual values that variants depart from. The table has each run's `job`,
+        `task` and `variant`, its `size` (the amount of demonstration) and a `rank` that orders the
+        sizes. A task's `noun` is "world" if its reward was drawn at random, and only tasks of the
+        same `suite` are ever pooled. `custom` has the settings that go with an environment, and so
+        tell none of its runs apart.
     """
     settings = pd.DataFrame([record["settings"] for record in records]).fillna(UNSET)
     runs = pd.DataFrame(records)[["method", "env"]].astype(str)
@@ -36,7 +41,10 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     labels = pd.DataFrame(
         [_size(record["settings"]) for record in records], columns=["size", "rank"]
     )
-    labels["task"], labels["setting"] = _joined(runs["env"], task), setting
+    labels["job"], labels["task"] = runs["method"], _joined(_task_names(records), task)
+    world = settings.get("env.world", pd.Series(UNSET, settings.index)) != UNSET
+    labels["noun"] = world.map({True: "world", False: "task"})
+    labels["suite"] = settings["_target_"] + " " + labels["noun"]
     labels["variant"] = _joined(own, setting)
     labels["custom"], _ = _departures(settings[with_env], settings["_target_"], runs["method"])
 
@@ -47,10 +55,37 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     return labels, list(dict.fromkeys(usual + more))
 
 
+def varying_settings(records: Sequence[Record]) -> list[dict[str, str]]:
+    """Return, for each of `records`, the settings that vary among the runs of its method."""
+    settings = pd.DataFrame(
+        run["settings"] | {"inputs": run["provenance"]["inputs_hash"][:10]} for run in records
+    ).fillna(UNSET)
+    varies = settings.groupby([str(run["method"]) for run in records]).transform("nunique") > 1
+    return [
+        {str(key): value for key, value in row[varies.loc[i]].items() if value != UNSET}
+        for i, row in settings.iterrows()
+    ]
+
+
+def spelled_out(settings: dict[str, str]) -> str:
+    """Write `settings` as on the command line."""
+    return " ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def _task_names(records: Sequence[Record]) -> pd.Series:
+    """With no simulator, the file of demonstrations is the task."""
+    return pd.Series(
+        PurePath(run["settings"].get("demos.path", "none")).name
+        if run["env"] == "none"
+        else str(run["env"])
+        for run in records
+    )
+
+
 def _departures(
     settings: pd.DataFrame, peers: pd.Series, methods: pd.Series
 ) -> tuple[pd.Series, list[str]]:
-    """`key=value` wherever a run differs from most of its peers, or they have no majority."""
+    """Write `key=value` wherever a run differs from most of its peers, or they have no majority."""
     labels, usual = pd.Series("", settings.index, dtype=object), []
     for _, group in settings.groupby(peers):
         for key in _telling_keys(group, methods[group.index]):
@@ -69,7 +104,7 @@ def _departures(
 
 
 def _telling_keys(group: pd.DataFrame, methods: pd.Series) -> list[str]:
-    """Those that vary. Of a whole branch that some runs lack, only as many as tell them apart."""
+    """Find the keys that vary. Of a branch that some runs lack, keep those that tell any apart."""
     varying = [key for key in group if group[key].nunique() > 1]
     keys = [key for key in varying if UNSET not in set(group[key])]
 
@@ -96,7 +131,9 @@ def _size(settings: dict[str, str]) -> tuple[str, float]:
     if transitions != "None":
         return f"{transitions} steps", -1 / _number(transitions)
     if trajectories != "None":
-        return f"{trajectories} traj.", _number(trajectories)
+        return f"{trajectories} trajector{'y' if trajectories == '1' else 'ies'}", _number(
+            trajectories
+        )
     return "4/5 of the file" if "demos.path" in settings else "", float("inf")
 
 

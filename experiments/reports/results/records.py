@@ -1,20 +1,35 @@
 """All that reports need of a run, from its folder or from an exported file."""
 
+import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from experiments.reports.results.curves import learning_curve, read_lines
+import numpy as np
+import pandas as pd
+
 from experiments.reports.results.exports import Record, read_export
-from experiments.reports.results.settings import spell_out_size
 from experiments.runs.folder import UNKNOWN_PROVENANCE, RunFolder
 from experiments.runs.migrations import flatten
 from experiments.runs.sharing import without_home
+from experiments.tasks.data.sizes import ROLLED_OUT_TRAJECTORIES
 from qvirl import InputError
+
+CURVE_POINTS, FEWEST_CURVE_POINTS = 30, 2
+# A record keeps this many of a reward's leading terms, and every true one.
+LEADING_TERMS = 8
+# A record holds these tables in any case, as lines.
+KEPT_AS_LINES = "calibration", "rounds"
 
 
 def load_records(sources: Sequence[Path]) -> list[Record]:
-    """A job that was run twice counts once: by its last finished run, if it has one."""
+    """Read the runs in `sources`, which are folders or exports.
+
+    A job that was run twice with the same code and data counts once: by its last finished run, if
+    it has one.
+    """
     found = [record for source in sources for record in _read(source.expanduser())]
     found = [_shareable(_with_provenance(record, found)) for record in found]
     found.sort(key=lambda run: (run["status"] == "finished", run["provenance"].get("started", "")))
@@ -36,6 +51,19 @@ def _with_provenance(record: Record, others: Sequence[Record]) -> Record:
     return record | {"provenance": peers[-1]["provenance"]}
 
 
+def tables_of(record: Record) -> dict[str, str]:
+    """Return the tables behind the figures of one run's `record`, as CSV text by their names."""
+    if "folder" not in record or record["status"] != "finished":
+        return record.get("tables", {})
+    paths = sorted(RunFolder(Path(record["folder"])).figures.glob("*.csv"))
+    return {path.stem: path.read_text("utf-8") for path in paths if path.stem not in KEPT_AS_LINES}
+
+
+def parse(table: str) -> pd.DataFrame:
+    """Parse a `table` from `tables_of`."""
+    return pd.read_csv(io.StringIO(table))
+
+
 def _read(source: Path) -> list[Record]:
     if source.is_file():
         return read_export(source)
@@ -53,14 +81,62 @@ def _read_folder(folder: RunFolder) -> Record:
         "folder": str(folder.path),
         "settings": {name: value for name, value in settings.items() if name != "seed"},
     }
-    spell_out_size(record["settings"])
+    _spell_out_size(record["settings"])
     if result["status"] == "finished":
         record |= {
-            "calibration": read_lines(folder.figures / "calibration.csv", "level", "coverage"),
-            "rounds": read_lines(folder.figures / "rounds.csv", "round", "value"),
-            "curve": learning_curve(folder),
+            "calibration": _read_lines(folder.figures / "calibration.csv", "level", "coverage"),
+            "rounds": _read_lines(folder.figures / "rounds.csv", "round", "value"),
+            "curve": _learning_curve(folder),
         }
+        if (terms := folder.figures / "terms.csv").exists():
+            record["terms"] = _leading_terms(terms)
     return record
+
+
+def _leading_terms(path: Path) -> list[dict[str, Any]]:
+    table = pd.read_csv(path, converters={"term": str})
+    true = table["true"].fillna(0) != 0 if "true" in table else False
+    return json.loads(table[(table.index < LEADING_TERMS) | true].to_json(orient="records"))
+
+
+def _spell_out_size(settings: dict[str, str]) -> None:
+    """Make the default size and the same number given by hand one setting."""
+    if settings.get("demos.trajectories") == "None":
+        if settings["demos.transitions"] != "None":
+            settings["demos.trajectories"] = "1"
+        elif settings["demos.path"] == "None":
+            settings["demos.trajectories"] = str(ROLLED_OUT_TRAJECTORIES)
+
+
+def _read_lines(path: Path, x: str, y: str) -> dict[str, dict[str, float]]:
+    """Read `y` by `x` for each quantity. In a run of several methods, its name has a prefix."""
+    if not path.exists():
+        return {}
+    table = pd.read_csv(path).dropna()
+    names = table["method"] + "/" + table["quantity"] if "method" in table else table["quantity"]
+    return {
+        str(name): dict(zip(rows[x].astype(str), rows[y].round(4), strict=True))
+        for name, rows in table.groupby(names)
+    }
+
+
+def _learning_curve(folder: RunFolder) -> dict[str, Any] | None:
+    """Thin out an agent's returns, or else the loss of the phase with the most steps."""
+    phases: dict[tuple[str, str], dict[int, float]] = {}
+    with suppress(FileNotFoundError):
+        for line in folder.history.read_bytes().splitlines():
+            row = json.loads(line)
+            for name in {"return", "loss", "critic_loss"} & set(row):
+                if np.isfinite(row[name]):
+                    phases.setdefault((row["phase"], name), {})[row["step"]] = row[name]
+    curves = {key: points for key, points in phases.items() if len(points) >= FEWEST_CURVE_POINTS}
+    if not curves:
+        return None
+    # Of equals, the last is the final fit.
+    phase, name = max(reversed(curves), key=lambda key: (key[1] == "return", max(curves[key])))
+    points = np.array(sorted(curves[phase, name].items()))
+    means = [part.mean(0) for part in np.array_split(points, min(len(points), CURVE_POINTS))]
+    return {"quantity": name, "points": [[round(step), float(f"{y:.4g}")] for step, y in means]}
 
 
 def _job(record: Record) -> tuple[str, str, str, str]:

@@ -13,7 +13,7 @@ ENGINE_SETTINGS = "method._target_", "method.name", "method.elbo.", "method.nuts
 
 
 def with_engine_distances(records: Sequence[Record]) -> list[Record]:
-    """The same records, with the metrics of `qvirl compare` where both models are at hand."""
+    """Add to `records` the metrics of `qvirl compare` where both models are at hand."""
     usable = [run for run in records if run["status"] == "finished" and "folder" in run]
     sampled = {_model(run): run for run in usable if _is(run, "ValueWalk")}
     measured = {}

@@ -21,12 +21,13 @@ SECONDS, FRAMES_A_SECOND, PIXELS = 8, 10, 256
 
 
 def stage_of(run: RunFolder) -> Simulator:
-    """The run's own task, set up to render."""
+    """Return the task of `run`, set up to render."""
     task = build_saved(run.read_settings()["env"])
     return replace(task, kwargs=task.kwargs | {"render_mode": "rgb_array"})
 
 
 def film(run: RunFolder, path: Path) -> None:
+    """Write to `path` a video of the expert of `run`, beside its apprentice."""
     policy = load_model(run.apprentice if run.apprentice.is_dir() else run.model)
     demos = load_model(run.demonstrations)
     with stage_of(run).make() as env:

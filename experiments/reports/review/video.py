@@ -21,7 +21,7 @@ class Video(NamedTuple):
 
 
 def videos(rows: pd.DataFrame) -> list[Video]:
-    """For each task, the first seed of QVIRL, or of another method, at the largest size."""
+    """Film, for each task in `rows`, the first seed of QVIRL or another method, from most data."""
     filmable = rows[rows["record"].map(_has_expert) & rows["finished"]]
     if filmable.empty:
         return []
