@@ -79,7 +79,8 @@ class _AVRIL(ABC):
         demos, aux, units = encode_actions(task.demos, aux, task.action_bounds, task.action_count)
         steps = Steps.of(units.to_model(demos), units.to_model(aux), self.gamma)
         keys = jax.random.split(jax.random.key(task.seed), 3)
-        rng, unseen = numpy_generator(keys[0]), assign_folds(demos.episode_numbers(), FOLDS) == 0
+        rng = numpy_generator(keys[0])
+        unseen = assign_folds(demos.episode_numbers(), FOLDS, demos.original_rows()) == 0
         held_out = steps.take(rng.permutation(np.flatnonzero(unseen))[:MOST_HELD_OUT])
         train = partial(self._train, new_model, len(demos), keys[1], task)
         # A held-out action must not reach training as the successor of the step before it.

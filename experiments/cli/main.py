@@ -29,7 +29,10 @@ def parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=description)
 
     demos = commands.add_parser("demos", help="say what a file of demonstrations holds")
-    demos.add_argument("file", help="an .npz or HDF5 file, a table, or a Minari folder or id")
+    demos.add_argument("files", nargs="+", help="files, a folder, a pattern or a Minari id")
+    demos.add_argument(
+        "--columns", nargs="+", default=[], metavar="FIELD=A,B", help="as in actions=torque,grip"
+    )
     demos.add_argument("--time-limit", type=int, help="the most steps in an episode")
     demos.add_argument("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help="of actions")
     demos.add_argument("--max-gigabytes", type=float, help="refuse more data than this (2)")

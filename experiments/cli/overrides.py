@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
+from glob import glob
 
 import hydra
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -49,7 +50,7 @@ def _renamed(argument: str) -> str:
 def _with_path_quoted(argument: str) -> str:
     """Hydra's grammar would stumble over a name such as `demos (1).csv`."""
     key, _, value = argument.partition("=")
-    if re.fullmatch(r"[+\w.]+\.path", key) and os.path.exists(value):  # noqa: PTH110
+    if re.fullmatch(r"[+\w.]+\.path", key) and (os.path.exists(value) or glob(value)):  # noqa: PTH110, PTH207
         return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     return argument
 

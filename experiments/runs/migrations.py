@@ -44,6 +44,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
     "AVRIL": {"components": 1},
     "DemonstrationSource": {
         "beta": 3.0,
+        "columns": {},
         "expert_version": 1,
         "held_out_trajectories": 5,
         "max_gigabytes": 2.0,

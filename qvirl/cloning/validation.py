@@ -54,7 +54,7 @@ class CrossValidation:
 
     @cached_property
     def held_out(self) -> list[Rows]:
-        folds = assign_folds(self.demos.episodes, self.settings.folds)
+        folds = assign_folds(self.demos.episodes, self.settings.folds, self.demos.original_rows)
         return [folds == fold for fold in np.unique(folds)]
 
     def choose_decay(
@@ -149,7 +149,16 @@ def search_outwards(error: Callable[[int], float], count: int) -> int:
     return min(errors, key=errors.__getitem__)
 
 
-def assign_folds(episodes: Int[np.ndarray, " n"], folds: int) -> Int[np.ndarray, " n"]:
-    """Deal out whole episodes if there are enough, since new episodes are what is predicted."""
-    enough = np.bincount(episodes).max() <= LARGEST_HELD_OUT_SHARE * len(episodes)
-    return (episodes if enough else np.arange(len(episodes))) % folds
+def assign_folds(
+    episodes: Int[np.ndarray, " n"], folds: int, original_rows: Int[np.ndarray, " n"]
+) -> Int[np.ndarray, " n"]:
+    """Deal out whole episodes if there are enough, since new episodes are what is predicted.
+
+    A copy goes in its original's fold, or it would be predicted from itself.
+    """
+    distinct, places = np.unique(original_rows, return_inverse=True)
+    if len(distinct) == 1:
+        return np.arange(len(episodes)) % folds
+    numbers = np.unique(episodes[distinct], return_inverse=True)[1]
+    enough = np.bincount(numbers).max() <= LARGEST_HELD_OUT_SHARE * len(numbers)
+    return (numbers if enough else np.arange(len(numbers)))[places] % folds

@@ -21,6 +21,7 @@ class Examples(eqx.Module):
     scaling: Scaling
     actions: Float[np.ndarray, "n act"]
     episodes: Int[np.ndarray, " n"]
+    original_rows: Int[np.ndarray, " n"]
 
     @classmethod
     def of(cls, demos: Transitions, units: Units) -> Self:
@@ -30,7 +31,7 @@ class Examples(eqx.Module):
             # Compiled code works in float32, so the offset must go first.
             observations = units.model_observations(observations)
             scaling = Scaling.from_bounds(*np.outer([-1, 1], np.ones(demos.observation_dim)))
-        return cls(observations, scaling, actions, demos.episode_numbers())
+        return cls(observations, scaling, actions, demos.episode_numbers(), demos.original_rows())
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -53,4 +54,4 @@ class Examples(eqx.Module):
     def on_device(self) -> Self:
         """For compiled code to pick rows from. It may have more of them."""
         padded: Any = {k: padded_to_device(getattr(self, k)) for k in ("observations", "actions")}
-        return replace(self, **padded, episodes=self.episodes[:0])
+        return replace(self, **padded, episodes=self.episodes[:0], original_rows=self.episodes[:0])

@@ -1,5 +1,6 @@
 """The one type for demonstrations and auxiliary data."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -163,6 +164,29 @@ class Transitions:
         ends = np.flatnonzero(np.diff(self.episode_numbers())) + 1
         return [self[start:end] for start, end in pairwise([0, *ends, len(self)]) if end > start]
 
+    def original_rows(self) -> Int[np.ndarray, " n"]:
+        """Each step's own row or, if its episode repeats an earlier one exactly, its row there.
+
+        Among finitely many states an episode can recur by chance, and there none is a copy.
+        """
+        starts = np.flatnonzero(np.diff(self.episode_numbers(), prepend=-1))
+        rows = np.arange(len(self))
+        first_starts: dict[bytes, int] = {}
+        for start, end in pairwise([*starts, len(self)]):
+            digest = hashlib.sha256()
+            for array in self.observations, self.actions, self.next_observations:
+                digest.update(array[start:end].tobytes())
+            rows[start:end] -= start - first_starts.setdefault(digest.digest(), start)
+        distinct = rows == np.arange(len(self))
+        if distinct.all() or not _are_finitely_many(self.observations[distinct]):
+            return rows
+        return np.arange(len(self))
+
+    def distinct_episodes(self) -> Self:
+        """These steps without the episodes that repeat an earlier one, which add no evidence."""
+        distinct = self.original_rows() == np.arange(len(self))
+        return self if distinct.all() else self[distinct]
+
     def require_sizes(self, name: str, observation_dim: int, action_dim: int, owner: str) -> None:
         if (self.observation_dim, self.action_dim) != (observation_dim, action_dim):
             raise InputError(
@@ -198,6 +222,12 @@ def leads_on(
             gaps = np.abs(successors[:-1][rows] - observations[1:][rows])
             same[rows] = (gaps <= tolerances).all(axis=1)
     return same
+
+
+def _are_finitely_many(states: Float[np.ndarray, "n obs"]) -> bool:
+    """Whether they are whole numbers, or mostly recur."""
+    sample = states[:10_000]
+    return not (sample % 1).any() or 2 * len(np.unique(sample, axis=0)) <= len(sample)
 
 
 def _named(kind: str, values: Any, names: Iterable[str] | None) -> tuple[np.ndarray, Names | None]:

@@ -2,7 +2,8 @@
 
 import errno
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -41,6 +42,17 @@ def expected_cause(error: BaseException) -> BaseException | None:
         *(each for each in chain if isinstance(each, OSError) and each.errno in no_room),
     ]
     return causes[0] if causes else None
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Say where an `InputError` arose, unless `place` is empty."""
+    try:
+        yield
+    except InputError as error:
+        if not place:
+            raise
+        raise InputError(f"in {place}, {error}") from error
 
 
 def require_positive(**settings: float | None) -> None:

@@ -92,3 +92,35 @@ def test_an_auxiliary_file_gives_up_its_rewards_and_held_out_steps(file):
     aux = AuxiliarySource(file, 0).gather(demos, PENDULUM.spaces, qvirl.load_transitions, None, 0)
     assert set(map(bytes, aux.inputs)) == set(map(bytes, demos.training.inputs))
     assert aux.rewards is None
+
+
+def test_copies_in_a_file_are_neither_fitted_twice_nor_held_out(episodes, tmp_path):
+    qvirl.save_transitions(qvirl.Transitions.concatenate(episodes[:5] * 8), tmp_path / "8.npz")
+    demos = source(str(tmp_path / "8.npz")).load(PENDULUM, 0)
+    assert (len(demos.training), len(demos.held_out)) == (80, 20)
+
+
+def test_a_minari_set_of_another_task_is_refused(minari_pendulum):
+    with pytest.raises(qvirl.InputError, match=r"Give env\.id=Pendulum-v1"):
+        source("mine/pendulum-v0").load(Simulator("HalfCheetah-v5", {}), 0)
+    assert len(source("mine/pendulum-v0").load(PENDULUM, 0).training) == 80
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_d4rls_ant_fits_the_documented_setting(tmp_path):
+    states, actions = np.zeros((6, 111)), np.arange(48).reshape(6, 8) / 48
+    ends = np.arange(6) % 3 == 2
+    np.savez(tmp_path / "ant.npz", observations=states, actions=actions, timeouts=ends)
+    ant = Simulator("Ant-v4", {"use_contact_forces": True})
+    assert source(str(tmp_path / "ant.npz")).load(ant, 0).training.observation_dim == 111
+
+
+def test_held_out_steps_leave_auxiliary_data_whose_columns_are_in_another_order(episodes, tmp_path):
+    steps = qvirl.Transitions.concatenate(episodes[:5]).replace(observation_names=["c", "s", "v"])
+    qvirl.save_transitions(steps, tmp_path / "demos.npz")
+    demos = source(str(tmp_path / "demos.npz")).load(PENDULUM, 0)
+    reordered = steps.in_order(("v", "c", "s"), None, "", "")
+    aux = AuxiliarySource("aux.npz", 0, 0.0).gather(
+        demos, PENDULUM.spaces, lambda _: reordered, None, 0
+    )
+    assert len(aux) == 80

@@ -7,19 +7,29 @@ import numpy as np
 from jaxtyping import Float
 
 from experiments.tasks.simulation.no_simulator import NoSimulator, describe_space
-from qvirl import Transitions, load_transitions
-from qvirl.data.readers.options import MAX_GIGABYTES
+from qvirl import InputError, Transitions, load_transitions
+from qvirl.data.readers.recording import MAX_GIGABYTES
 
 
 def main(
-    file: str, time_limit: int | None, bounds: list[float] | None, max_gigabytes: float | None
+    files: list[str],
+    columns: list[str],
+    time_limit: int | None,
+    bounds: list[float] | None,
+    max_gigabytes: float | None,
 ) -> None:
+    named = {}
+    for setting in columns:
+        field, equals, names = setting.partition("=")
+        if not equals:
+            raise InputError(f"--columns takes FIELD=NAMES, as in actions=torque, got {setting!r}")
+        named[field] = [name for name in names.split(",") if name]
     log, notes = logging.getLogger("qvirl.data.readers"), logging.StreamHandler(sys.stdout)
     log.setLevel(logging.INFO)
     log.addHandler(notes)
     try:
         limit = MAX_GIGABYTES if max_gigabytes is None else max_gigabytes
-        steps = load_transitions(file, time_limit=time_limit, max_gigabytes=limit)
+        steps = load_transitions(files, time_limit=time_limit, max_gigabytes=limit, columns=named)
     finally:
         log.removeHandler(notes)
     for name, value in describe(steps, bounds).items():
@@ -42,11 +52,17 @@ def describe(steps: Transitions, bounds: list[float] | None) -> dict[str, str]:
         "Returns": "not recorded"
         if steps.rewards is None
         else _spread(np.bincount(episodes, steps.rewards)),
-        "Observations": f"size {steps.observation_dim}, {_range(steps.observations)}",
-        "Actions": f"size {steps.action_dim}, {_range(steps.actions)}",
+        "Observations": f"size {steps.observation_dim}, {_range(steps.observations)}"
+        + _listing(steps.observation_names),
+        "Actions": f"size {steps.action_dim}, {_range(steps.actions)}"
+        + _listing(steps.action_names),
         "Read as": describe_space(spaces.actions),
         "Saturation": _saturation(steps.actions, spaces.bounds),
     }
+
+
+def _listing(names: tuple[str, ...] | None) -> str:
+    return f": {', '.join(names)}" if names else ""
 
 
 def _spread(values: Float[np.ndarray, " episodes"]) -> str:

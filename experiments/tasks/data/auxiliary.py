@@ -60,5 +60,7 @@ def _without(steps: Transitions, held_out: Transitions | None) -> Transitions:
     """A file that also holds the demonstrations must not show the fit what it is tested on."""
     if held_out is None:
         return steps
-    tested = {row.tobytes() for row in held_out.inputs}
-    return steps[np.array([row.tobytes() not in tested for row in steps.inputs])]
+    steps = steps.matched_to(held_out, "the auxiliary transitions", "the demonstrations")
+    precision = min(steps.inputs.dtype, held_out.inputs.dtype)
+    tested = {row.tobytes() for row in held_out.inputs.astype(precision)}
+    return steps[np.array([row.tobytes() not in tested for row in steps.inputs.astype(precision)])]

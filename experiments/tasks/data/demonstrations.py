@@ -1,7 +1,9 @@
 """Demonstrations from a file or an expert, split into those to fit and those to hold out."""
 
 import logging
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,9 @@ from experiments.tasks.simulation.simulator import Simulator
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions, load_transitions
 from qvirl.data.bounds import clip_actions
-from qvirl.data.readers.options import MAX_GIGABYTES
+from qvirl.data.readers.loading import as_columns
+from qvirl.data.readers.minari_sets import recorded_task
+from qvirl.data.readers.recording import MAX_GIGABYTES
 from qvirl.practice.actors import Actor, TanhActor
 from qvirl.storage import storable
 from qvirl.support.errors import require_count, require_non_negative, require_positive
@@ -56,8 +60,10 @@ class DemonstrationSource:
     held_out_trajectories: int = 5
     time_limit: int | None = None
     max_gigabytes: float = MAX_GIGABYTES
+    columns: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        as_columns(self.columns)
         require_count(trajectories=self.trajectories, transitions=self.transitions)
         require_count(held_out_trajectories=self.held_out_trajectories)
         require_non_negative(noise=self.noise)
@@ -91,7 +97,7 @@ class DemonstrationSource:
             steps = self.read(self.path, env)
             spaces = env.spaces_of(steps)
             expert = None if self.expert is None else load_expert(env.id, spaces, self.expert)
-            used, rest = _split(steps.episodes(), wanted, rng)
+            used, rest = _split(_without_copies(steps).episodes(), wanted, rng)
 
         training = Transitions.concatenate(used).replace(rewards=None)
         if self.transitions is not None:
@@ -114,7 +120,11 @@ class DemonstrationSource:
     def read(self, path: str, env: Environment, spaces: Spaces | None = None) -> Transitions:
         """A file's transitions, checked against the task and clipped as its simulator clips."""
         limit = self.time_limit or env.time_limit
-        steps = load_transitions(str(path), time_limit=limit, max_gigabytes=self.max_gigabytes)
+        steps = load_transitions(
+            str(path), time_limit=limit, max_gigabytes=self.max_gigabytes, columns=self.columns
+        )
+        if isinstance(env, Simulator):
+            _require_same_task(path, env.id)
         spaces = spaces or env.spaces_of(steps)
         spaces.require_match(steps, path, env.id if env.time_limit else "the demonstrations")
         return clip_actions(steps, spaces.bounds, path)
@@ -127,6 +137,30 @@ class DemonstrationSource:
         return roll_out(
             simulator.make, lambda s: expert.boltzmann(s, self.beta).draw(rng), [0.0] * count, rng
         )
+
+
+def _require_same_task(path: str, task: str) -> None:
+    """Sizes cannot tell Walker2d from HalfCheetah, but a Minari data set records its task."""
+    recorded = recorded_task(path)
+    if recorded is None or recorded == task:
+        return
+    names = {re.sub(r"^.*:|-v\d+$", "", each) for each in (recorded, task)}
+    if len(names) > 1:
+        raise InputError(
+            f"{path} was recorded on {recorded}, but the task is {task}. Give env.id={recorded}, "
+            "or env=none"
+        )
+    log.warning("%s was recorded on %s, whose dynamics may differ from %s's", path, recorded, task)
+
+
+def _without_copies(steps: Transitions) -> Transitions:
+    """A copy of a fitted episode must not be held out, nor counted as a further trajectory."""
+    distinct = steps.distinct_episodes()
+    if len(distinct) < len(steps):
+        log.warning(
+            "Left out %d steps of episodes that are exact copies", len(steps) - len(distinct)
+        )
+    return distinct
 
 
 def _first_steps(episodes: list[Transitions]) -> Transitions:

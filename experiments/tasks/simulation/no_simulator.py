@@ -82,4 +82,6 @@ def describe_space(space: gym.spaces.Box | gym.spaces.Discrete) -> str:
 
 def _box(bounds: Any, size: int) -> gym.spaces.Box:
     box = as_box(bounds, size)
-    return gym.spaces.Box(-np.inf, np.inf, (size,)) if box is None else gym.spaces.Box(*box)
+    if box is None:
+        return gym.spaces.Box(-np.inf, np.inf, (size,))
+    return gym.spaces.Box(box[0], box[1], dtype=box.dtype.type)

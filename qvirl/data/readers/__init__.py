@@ -1,1 +1,1 @@
-"""Demonstration files, in the layouts that people have them in."""
+"""Files of demonstrations. A reader names a layout's arrays, and `endings` makes them steps."""

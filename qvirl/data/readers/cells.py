@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from qvirl.support.errors import InputError
 
@@ -39,12 +39,25 @@ class CellReader:
             raise InputError(f"{_describe(cells, bad)}, which is not a finite number")
         return numbers
 
-    def flags(self, cells: pd.Series) -> Float[np.ndarray, " n"]:
+    def vectors(self, cells: pd.Series) -> Float[np.ndarray, "n size"]:
+        """For cells such as `[0.5 2.]` or `[0.5, 2]`. Any others give one column of numbers."""
+        if cells.dtype.kind in "iuf" or not (text := as_text(cells)).str.startswith("[").any():
+            return self.numbers(cells)[:, None]
+        entries = text.str.replace(r"[\[\],]", " ", regex=True).str.split()
+        sizes = entries.str.len().to_numpy()
+        if (odd := (sizes != sizes.max()) & (sizes > 0)).any():
+            raise InputError(f"{_describe(cells, odd)}, but others have {sizes.max()} entries")
+        table = pd.DataFrame(entries.tolist(), cells.index, range(max(sizes.max(), 1)))
+        # The point inside a vector says nothing about the file's decimal mark.
+        inner = CellReader(",")
+        return np.column_stack([inner.numbers(table[i].rename(cells.name)) for i in table])
+
+    def flags(self, cells: pd.Series) -> Bool[np.ndarray, " n"]:
         text = as_text(cells).str.lower().replace(FLAGS).str.replace(",", ".")
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
         if (bad := ~np.isin(numbers, (0, 1))).any():
             raise InputError(f"{_describe(cells, bad)}, which is neither true nor false")
-        return numbers
+        return numbers == 1
 
     def require_one_decimal_mark(self) -> None:
         comma = self._marks.get(",") or self._marks.get("vague")

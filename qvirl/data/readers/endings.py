@@ -1,12 +1,15 @@
-"""Where episodes end and why, which decides each row's successor and whether it has a value."""
+"""Where episodes end and why, for every layout. No transition that leaves here is a reset."""
 
 import logging
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 
-from qvirl.data.transitions import Transitions, as_flags
-from qvirl.support.arrays import as_rows, require_same_length
+from qvirl.data.readers.recording import Recording
+from qvirl.data.readers.resets import Surprise
+from qvirl.data.transitions import Transitions, leads_on
 from qvirl.support.buffers import freeze
 from qvirl.support.errors import InputError
 
@@ -14,58 +17,210 @@ log = logging.getLogger(__name__)
 
 Flags = Bool[np.ndarray, " n"]
 
-# A step this many times longer than 95% of the others, in most coordinates, is taken for a reset.
-RESET_JUMP = 5.0
-UNKNOWN_ENDS = (
-    "so the ends of episodes are unknown. Add next_observations, or timeouts (true on the last "
-    "row of an episode that was cut short), or a table's episode column"
+MARK_THE_ENDS = (
+    "so the ends of episodes are unknown. Add an episode column, or timeouts (true on the last "
+    "row of an episode that was cut short)"
 )
 
 
-def from_rows(
-    columns: dict[str, np.ndarray], time_limit: int | None = None, last: Flags | None = None
-) -> Transitions:
-    """`columns` have the names of the fields, or `done`. `last` marks known ends of episodes."""
-    columns = dict(columns)
-    for name in {"observations", "next_observations"} & set(columns):
-        columns[name] = freeze(as_rows(name, columns[name]))
-    count = len(columns["observations"])
-    if "done" in columns and not {"terminated", "truncated"} & set(columns):
-        raise InputError(
-            "dones do not say whether an episode terminated or ran out of time. Save those as "
-            "terminals and timeouts"
-        )
-    terminated = as_flags("terminals", columns.get("terminated"), count)
-    truncated = as_flags("timeouts", columns.get("truncated"), count)
-    flags = {"terminals": terminated, "timeouts": truncated}
-    if "done" in columns:
-        flags["dones"] = as_flags("dones", columns.pop("done"), count)
-    require_same_length(observations=columns["observations"], **flags)
-    if "dones" in flags:
-        last = flags["dones"] if last is None else last | flags["dones"]
-        if "terminated" not in columns:
-            terminated = flags["dones"] & ~truncated
-    if last is not None:
-        truncated |= last & ~terminated
-    elif count and not {"truncated", "next_observations"} & set(columns):
-        if "terminated" not in columns:
-            raise InputError(f"it has neither terminals nor timeouts, {UNKNOWN_ENDS}")
-        truncated = _counted_timeouts(columns["observations"], terminated, time_limit)
+def to_transitions(recording: Recording, time_limit: int | None) -> Transitions:
+    """The steps of a recording that `ordering.arranged` has put in order."""
+    rows = _Rows.of(recording, time_limit)
+    if not recording.exact:
+        arrays, ends = recording.arrays, rows.ends
+        successors = arrays.get("next_observations", arrays["observations"][1:])
+        ordinary = ~(ends | _after(ends))
+        surprise = Surprise.of(arrays["observations"], arrays["actions"], successors, ordinary)
+        rows.drop_rows_after_the_end(surprise)
+        rows.drop_automatic_resets(surprise)
+        rows.count_time_limits(time_limit)
+        rows.check_for_unmarked_resets(surprise)
+    rows.relabel_time_limits(time_limit)
+    return rows.transitions()
 
-    if time_limit is not None:
-        mislabelled = terminated & ~truncated & (_steps(terminated | truncated) == time_limit)
-        if mislabelled.any():
+
+@dataclass
+class _Rows:
+    """What is known so far of each row.
+
+    Attributes:
+        last: The file divides its rows after this one, for whatever reason.
+        continues: The next row may be the state that this one led to.
+        has_successor: The state that this row led to is known, or may be the next row.
+        kept: The row is a step of an episode.
+    """
+
+    recording: Recording
+    terminated: Flags
+    truncated: Flags
+    last: Flags
+    continues: Flags
+    has_successor: Flags
+    kept: Flags
+
+    @classmethod
+    def of(cls, recording: Recording, time_limit: int | None) -> Self:
+        arrays = recording.arrays
+        never = np.zeros(len(arrays["actions"]), bool)
+        terminated, truncated, last = (
+            arrays.get(name, never).copy() for name in ("terminated", "truncated", "last")
+        )
+        if "done" in arrays:
+            if not {"terminated", "truncated"} & set(arrays):
+                raise InputError(
+                    "dones do not say whether an episode terminated or ran out of time. With "
+                    "`columns`, name them as terminated or as truncated, or save both flags"
+                )
+            if "terminated" not in arrays:
+                terminated = arrays["done"] & ~truncated
+            truncated |= arrays["done"] & ~terminated
+        elif "stopped" in arrays and "terminated" not in arrays:
+            lengths = np.diff(np.flatnonzero(last), prepend=-1)
+            terminated[last] = arrays["stopped"][last] & ~_out_of_time(lengths, time_limit)
+        elif recording.divided and "terminated" not in arrays and np.ptp(_steps(last)[last]):
+            log.warning("Nothing marks terminations, so every episode is read as cut short")
+        ends, has_successor = terminated | truncated | last, ~never
+        if "next_observations" in arrays:
+            continues = leads_on(arrays["observations"], arrays["next_observations"])
+        else:
+            continues, has_successor = ~never[1:], np.append(~ends[:-1], False)
+        continues = np.append(continues, False)
+        return cls(recording, terminated, truncated, last, continues, has_successor, ~never)
+
+    @property
+    def ends(self) -> Flags:
+        return self.terminated | self.truncated | self.last
+
+    def drop_rows_after_the_end(self, surprise: Surprise) -> None:
+        """Some loggers go on recording at the goal, with the flag still true."""
+        divided = self.recording.divided
+        starts = self.terminated & ~self.last & (_steps(self.last) == 1)
+        terminating = np.unique(np.cumsum(_after(self.last))[self.terminated])
+        if divided and 2 * starts.sum() > len(terminating):
+            raise InputError(
+                f"{self.recording.place(starts.argmax())} is terminal, yet first in its episode. "
+                "If the rows are newest first, add a step column. If the flag describes the "
+                "whole episode, keep it on the last row only"
+            )
+        stops = self.last
+        for flag in self.truncated, self.terminated:
+            inside = flag & ~stops & self.continues
+            held, lapsed = inside & _before(flag), inside & ~_before(flag)
+            # With no ordinary step to compare with, flagged rows are episodes of one step.
+            possible = divided or surprise.ordinary_count > 0
+            is_held = possible and held.any() and surprise.could_be_steps(held)
+            if is_held:
+                self.kept &= ~_after(held)
+            # A termination may also lapse, as the robot leaves the goal, until the log stops.
+            goes_on = divided or (is_held and stops[:-1].any())
+            if flag is self.terminated and goes_on and surprise.could_be_steps(lapsed):
+                stops = stops | ~self.continues | surprise.jumps
+                self.kept &= _steps(flag & ~stops) >= _steps(stops)
+            stops = stops | flag
+        if not self.kept.all():
+            log.warning(
+                "Dropped %d rows that were recorded after their episode had ended",
+                (~self.kept).sum(),
+            )
+
+    def drop_automatic_resets(self, surprise: Surprise) -> None:
+        """Gymnasium's vector environments reset on the step after an ending, or on that step."""
+        flagged = self.terminated | self.truncated
+        ends = (flagged if flagged.any() else self.last) & self.continues & self.kept
+        ends &= _before(self.kept & ~self.ends)
+        after = _after(ends)
+        recorded = "next_observations" in self.recording.arrays
+        if surprise.are_resets(after) and self._reward_nothing(after):
+            self.kept &= ~after
+            self.has_successor |= ends
+            log.warning("Dropped %d rows that only reset the task after an ending", after.sum())
+        elif recorded and surprise.are_resets(ends):
+            ends = (flagged | (self.last & self.continues)) & self.kept
+            self.has_successor &= ~ends
+            log.warning("In %d episodes the last successor is a reset, and is not used", ends.sum())
+
+    def _reward_nothing(self, rows: Flags) -> bool:
+        return not self.recording.arrays.get("rewards", 0 * rows)[rows].any()
+
+    def count_time_limits(self, time_limit: int | None) -> None:
+        """For a file that marks terminations only."""
+        arrays = self.recording.arrays
+        if self.recording.divided or {"truncated", "done", "next_observations"} & set(arrays):
+            return
+        if "last" in arrays and "part" not in arrays:
+            return
+        if "terminated" not in arrays and "last" not in arrays:
+            raise InputError(f"it has neither terminals nor timeouts, {MARK_THE_ENDS}")
+        if time_limit is None and not self.ends[-1]:
+            raise InputError(f"it marks no time limits, {MARK_THE_ENDS}, or give time_limit")
+        if time_limit is not None:
+            timed_out = (_steps(self.ends | ~self.kept) % time_limit == 0) & ~self.terminated
+            self.truncated |= timed_out
+            self.has_successor &= ~timed_out
+        counted = "" if time_limit is None else f", or after {time_limit} steps"
+        log.warning("No time limits are marked, so episodes end where they terminate%s", counted)
+
+    def check_for_unmarked_resets(self, surprise: Surprise) -> None:
+        """The more a file says about its episodes, the more it is believed."""
+        jumps = surprise.jumps & self.kept & self.continues & ~self.ends
+        if not jumps.any():
+            return
+        arrays = self.recording.arrays
+        fault = f"the state jumps after {self.recording.place(jumps.argmax())} as if it were reset"
+        if self.recording.divided and not self.recording.presumed:
+            log.warning("%d steps are kept inside their episodes, although %s", jumps.sum(), fault)
+        elif (
+            self.recording.presumed or arrays.get("truncated", arrays.get("done", np.False_)).any()
+        ):
+            self.truncated |= jumps
+            self.has_successor &= ~jumps
+            log.warning("Divided episodes in %d unmarked places: %s", jumps.sum(), fault)
+        else:
+            counted = "terminated" in arrays and not {"truncated", "next_observations"} & set(
+                arrays
+            )
+            remedy = ", or give the right time_limit" * counted
+            raise InputError(f"{fault}, but no ending is marked there, {MARK_THE_ENDS}{remedy}")
+
+    def relabel_time_limits(self, time_limit: int | None) -> None:
+        """Older loggers flag a time limit as a termination."""
+        at_limit = _steps(self.ends | ~self.kept) == time_limit
+        if (mislabelled := self.terminated & ~self.truncated & self.kept & at_limit).any():
             log.warning(
                 "%d episodes are marked terminal at exactly the time limit of %d steps, and are "
                 "read as cut short",
                 *(mislabelled.sum(), time_limit),
             )
-        terminated, truncated = terminated & ~mislabelled, truncated | mislabelled
-    columns |= {"terminated": terminated, "truncated": truncated}
-    return Transitions(**columns) if "next_observations" in columns else _paired(columns)
+            self.terminated &= ~mislabelled
+            self.truncated |= mislabelled
+
+    def transitions(self) -> Transitions:
+        """A row without a successor is dropped unless it terminated, when none is needed."""
+        arrays = self.recording.arrays
+        kept = self.kept & (self.has_successor | self.terminated)
+        truncated = self.truncated | (self.last & ~self.terminated)
+        truncated |= ~self.ends & _before(self.kept & ~kept)
+        steps = {
+            name: arrays[name] if kept.all() else arrays[name][kept]
+            for name in {"observations", "actions", "rewards", "next_observations"} & set(arrays)
+        }
+        # A terminal step's successor is never valued, so its own state can stand in.
+        known = self.has_successor[kept]
+        if "next_observations" not in steps:
+            steps["next_observations"] = arrays["observations"][np.flatnonzero(kept) + known]
+        elif not known.all():
+            pair = steps["next_observations"], steps["observations"]
+            steps["next_observations"] = np.where(known[:, None], *pair)
+        return Transitions(
+            **{k: freeze(x) if x.dtype == np.float32 else x for k, x in steps.items()},
+            terminated=self.terminated[kept],
+            truncated=truncated[kept],
+            observation_names=self.recording.observation_names,
+            action_names=self.recording.action_names,
+        )
 
 
-def out_of_time(lengths: Int[np.ndarray, " episodes"], time_limit: int | None) -> Flags:
+def _out_of_time(lengths: Int[np.ndarray, " episodes"], time_limit: int | None) -> Flags:
     """For files that do not tell a time limit from a termination: the longest episodes met it."""
     longest = lengths == lengths.max()
     if time_limit is not None and lengths.max() < time_limit and longest.sum() == 1:
@@ -74,44 +229,15 @@ def out_of_time(lengths: Int[np.ndarray, " episodes"], time_limit: int | None) -
     return longest
 
 
-def _steps(last: Flags) -> Int[np.ndarray, " n"]:
-    """Each row's place in its episode, from 1."""
-    rows = np.arange(len(last))
-    return rows + 1 - np.maximum.accumulate(np.where(np.roll(last, 1), rows, 0))
+def _after(flags: Flags) -> Flags:
+    return np.append(False, flags[:-1])
 
 
-def _counted_timeouts(
-    observations: Float[np.ndarray, "n obs"], terminated: Flags, time_limit: int | None
-) -> Flags:
-    """For a file that marks terminations only."""
-    if time_limit is None and not terminated[-1]:
-        raise InputError(f"it marks no time limits, {UNKNOWN_ENDS}, or give time_limit")
-    truncated = _steps(terminated) % (time_limit or len(terminated) + 1) == 0
-    truncated &= ~terminated
-    inner = np.flatnonzero(~(terminated | truncated)[:-1])
-    if len(inner):
-        moves = np.abs(observations[inner + 1] - observations[inner])
-        usual = np.quantile(moves, 0.95, axis=0, method="lower")
-        jumps = (moves > RESET_JUMP * usual)[:, usual > 0]
-        if len(resets := inner[2 * jumps.sum(1) > jumps.shape[1]]):
-            raise InputError(
-                f"the state jumps after row {resets[0]} as if it were reset, but no ending is "
-                f"marked there, {UNKNOWN_ENDS}, or give the right time_limit"
-            )
-    counted = "" if time_limit is None else f", or after {time_limit} steps"
-    log.warning("No time limits are marked, so episodes end only where they terminate%s", counted)
-    return truncated
+def _before(flags: Flags) -> Flags:
+    return np.append(flags[1:], False)
 
 
-def _paired(columns: dict[str, np.ndarray]) -> Transitions:
-    """Take each row's successor from the next row, but never across the end of an episode."""
-    observations, terminated = columns["observations"], columns["terminated"]
-    require_same_length(**{name: np.atleast_1d(column) for name, column in columns.items()})
-    rows = np.arange(len(observations))
-    last = terminated | columns["truncated"] | (rows == len(rows) - 1)
-    unknown = last & ~terminated
-    cut_short = columns["truncated"] | (np.roll(unknown, -1) & ~last)
-    # A terminal step's successor is never valued, so its own state can stand in.
-    successors = observations[np.where(last, rows, rows + 1)[~unknown]]
-    kept = {name: column[~unknown] for name, column in (columns | {"truncated": cut_short}).items()}
-    return Transitions(**kept, next_observations=successors)
+def _steps(ends: Flags) -> Int[np.ndarray, " n"]:
+    """How many rows each is past the latest of `ends` before it, or past the start."""
+    rows = np.arange(len(ends))
+    return rows + 1 - np.maximum.accumulate(np.where(_after(ends), rows, 0))

@@ -1,105 +1,109 @@
 """NumPy's archives: with D4RL's keys, or as imitation or Stable-Baselines write them."""
 
-import logging
+import io
 import zipfile
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from qvirl.data.readers.d4rl import KEYS, field_of, from_named_arrays
-from qvirl.data.readers.endings import from_rows, out_of_time
-from qvirl.data.readers.options import Options
+from qvirl.data.readers.named_arrays import Declared, Selection
 from qvirl.data.readers.pickles import refuse_pickle
+from qvirl.data.readers.recording import Recording, Request, Source
 from qvirl.data.transitions import Transitions, as_flags
-from qvirl.support.arrays import as_column, as_rows
+from qvirl.support.atomic import write_whole
 from qvirl.support.errors import InputError
 
-log = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
-
-Read = Callable[[str], np.ndarray]
+# Version 2 added the column names, and arrays in float64.
+FORMAT_VERSION = 2
+D4RL_KEYS = {"terminated": "terminals", "truncated": "timeouts"}
+NAME_KEYS = "observation_names", "action_names"
 
 
 def save_transitions(transitions: Transitions, path: str | Path) -> None:
-    columns = {KEYS[name]: array for name, array in transitions.arrays.items()}
-    with Path(path).open("wb") as file:
-        present = {key: array for key, array in columns.items() if array is not None}
-        np.savez_compressed(file, format_version=FORMAT_VERSION, **present)
+    """Write an `.npz` archive with D4RL's keys. If the write fails, an earlier file is kept.
+
+    Args:
+        transitions: The steps, which `load_transitions` gives back with their column names.
+        path: The file to write.
+    """
+    fields = {D4RL_KEYS.get(k, k): v for k, v in vars(transitions).items() if v is not None}
+    archive = io.BytesIO()
+    np.savez_compressed(archive, format_version=FORMAT_VERSION, **fields)
+    write_whole(Path(path).expanduser(), archive.getvalue())
 
 
-def read_npz(path: Path, options: Options) -> Transitions:
+def open_npz(path: Path, request: Request) -> Source:
+    declared = _headers(path)
+    if "observations" not in declared and {"acts", "indices", "terminal"} <= set(declared):
+        layout, finish, extras = "imitation's .npz", _from_imitation, ["indices", "terminal"]
+    elif "observations" not in declared and {"obs", "episode_starts"} <= set(declared):
+        layout, finish, extras = "Stable-Baselines' .npz", _from_baselines, ["episode_returns"]
+    else:
+        layout, finish, extras = ".npz with D4RL's keys", _from_d4rl, ["format_version", *NAME_KEYS]
+    request.layouts.add(layout)
+    extras = [key for key in extras if key in declared]
+    steps = {key: array for key, array in declared.items() if key not in extras}
+    selection = Selection.of(steps, request, one_episode=False)
+    for key in [*extras, *(key for keys in selection.fields.values() for key in keys)]:
+        if declared[key].dtype.hasobject:
+            refuse_pickle(path, f"its {key} are pickled objects")
+
+    def read() -> list[Recording]:
+        with np.load(path, allow_pickle=False) as archive:
+            return [finish(selection.read(archive.__getitem__), {k: archive[k] for k in extras})]
+
+    return Source(selection.size + sum(declared[key].size for key in extras), read)
+
+
+def _headers(path: Path) -> dict[str, Declared]:
     if not zipfile.is_zipfile(path):
         raise InputError(
             "it is not a whole .npz archive. Write one with "
             "numpy.savez(path, observations=..., actions=..., next_observations=...)"
         )
-    with zipfile.ZipFile(path) as packed:
-        sizes = {entry.filename: entry.file_size for entry in packed.infolist()}
-    if "[Content_Types].xml" in sizes or "mimetype" in sizes:
-        raise InputError("it is a spreadsheet. Save the table as CSV")
-    with np.load(path, allow_pickle=False) as archive:
-        keys = {name.removesuffix(".npy") for name in sizes if name.endswith(".npy")}
-        wanted = (key for key in keys if field_of(key) or key in ("obs", "acts", "rews"))
-        options.require_room(sum(sizes[f"{key}.npy"] for key in wanted))
-
-        def read(key: str) -> np.ndarray:
-            try:
-                return archive[key]
-            except KeyError:
-                raise InputError(f"it lacks {key}; its keys are {sorted(keys)}") from None
-            except ValueError as error:
-                if "pickle" in str(error):
-                    refuse_pickle(path, f"its {key} are pickled objects")
-                raise
-
-        if "format_version" in keys and read("format_version") > FORMAT_VERSION:
-            raise InputError("a newer qvirl wrote it")
-        if "observations" not in keys and {"acts", "indices"} <= keys:
-            return _from_imitation(read, keys, options.time_limit)
-        if "observations" not in keys and "episode_starts" in keys:
-            return _from_stable_baselines(read, keys, options.time_limit)
-        log.info("Layout: .npz with D4RL's keys")
-        return from_named_arrays(read, keys, options.time_limit)
+    declared = {}
+    with zipfile.ZipFile(path) as archive:
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            raise InputError("it is a spreadsheet. Save the table as CSV")
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                with archive.open(name) as member:
+                    if np.lib.format.read_magic(member) == (1, 0):
+                        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+                    else:
+                        shape, _, dtype = np.lib.format.read_array_header_2_0(member)
+                declared[name.removesuffix(".npy")] = Declared(shape, dtype)
+    return declared
 
 
-def _from_imitation(read: Read, keys: set[str], time_limit: int | None) -> Transitions:
-    """`indices` split the actions into episodes, each of which has one observation more."""
-    log.info("Layout: imitation's .npz")
-    observations, actions = as_rows("obs", read("obs")), read("acts")
-    edges = np.concatenate([[0], np.ravel(read("indices")), [len(actions)]]).astype(int)
-    lengths = np.diff(edges)
-    if (lengths < 1).any() or len(observations) != len(actions) + len(lengths):
-        raise InputError(
-            f"indices must rise, and obs have one more row an episode than acts. But there are "
-            f"{len(lengths)} episodes, {len(observations)} obs and {len(actions)} acts"
-        )
-    terminal = as_flags("terminal", read("terminal"), len(lengths))
-    if len(terminal) != len(lengths):
-        raise InputError(f"there are {len(lengths)} episodes, but terminal has {len(terminal)}")
-    last, terminated = np.zeros((2, len(actions)), bool)
-    last[edges[1:] - 1] = True
-    terminated[last] = terminal & ~out_of_time(lengths, time_limit)
-    rows = np.arange(len(actions)) + np.repeat(np.arange(len(lengths)), lengths)
-    rewards = read("rews") if "rews" in keys else None
-    successors = observations[rows + 1]
-    return Transitions(
-        observations[rows], actions, successors, terminated, last & ~terminated, rewards
-    )
+def _from_d4rl(recording: Recording, extras: dict[str, np.ndarray]) -> Recording:
+    if np.any(extras.get("format_version", 0) > FORMAT_VERSION):
+        raise InputError("a newer qvirl wrote it")
+    if "format_version" not in extras:
+        return recording
+    names: dict[str, Any] = {
+        key: tuple(map(str, extras[key])) for key in NAME_KEYS if key in extras
+    }
+    return replace(recording, exact="next_observations" in recording.arrays, **names)
 
 
-def _from_stable_baselines(read: Read, keys: set[str], time_limit: int | None) -> Transitions:
+def _from_imitation(recording: Recording, extras: dict[str, np.ndarray]) -> Recording:
+    """`indices` split the actions into episodes, and `terminal` is true at time limits too."""
+    count = len(recording.arrays["actions"])
+    edges = np.concatenate([[0], np.ravel(extras["indices"]), [count]]).astype(int)
+    terminal = as_flags("terminal", extras["terminal"], 0)
+    if (np.diff(edges) < 1).any() or len(terminal) != len(edges) - 1:
+        raise InputError("indices must rise, and terminal must have one entry an episode")
+    last, stopped = np.zeros((2, count), bool)
+    last[edges[1:] - 1], stopped[edges[1:] - 1] = True, terminal
+    return replace(recording.updated(last=last, stopped=stopped), divided=True)
+
+
+def _from_baselines(recording: Recording, extras: dict[str, np.ndarray]) -> Recording:
     """It says where episodes start, and not why they end."""
-    log.info("Layout: Stable-Baselines' .npz")
-    last = np.append(as_flags("episode_starts", read("episode_starts"), 0)[1:], True)
-    lengths = np.diff(np.flatnonzero(last), prepend=-1)
-    terminated = np.zeros_like(last)
-    terminated[last] = ~out_of_time(lengths, time_limit)
+    starts = recording.arrays["first"][1:]
     # A recording that stopped mid-episode has no return for that episode.
-    if "episode_returns" not in keys or len(read("episode_returns")) != len(lengths):
-        terminated[-1] = False
-    columns = {"observations": read("obs"), "actions": read("actions")}
-    if "rewards" in keys:
-        columns["rewards"] = as_column("rewards", read("rewards"))
-    return from_rows(columns | {"terminated": terminated, "truncated": last & ~terminated})
+    finished = np.size(extras.get("episode_returns", ())) == starts.sum() + 1
+    return recording.updated(stopped=np.append(starts, finished))

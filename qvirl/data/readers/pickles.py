@@ -11,9 +11,13 @@ RECIPE = """\
 
     import pickle, numpy as np
     data = {load}
-    keys = "observations", "actions", "next_observations", "terminals", "timeouts", "rewards"
     episodes = [data] if hasattr(data, "keys") else data  # one mapping, or one for each episode
-    arrays = {{k: np.concatenate([list(e[k]) for e in episodes]) for k in keys if k in episodes[0]}}
+    stems = "obs", "act", "next_obs", "rew", "term", "trunc", "timeout", "done"
+    keys = [key for key in episodes[0] if key.startswith(stems)]
+    arrays = {{key: np.concatenate([list(each[key]) for each in episodes]) for key in keys}}
+    if len(episodes) > 1:
+        lengths = [len(each[min(keys)]) for each in episodes]  # those of the actions
+        arrays["episode"] = np.repeat(np.arange(len(episodes)), lengths)
     np.savez("demos.npz", **arrays)
 """
 

@@ -46,4 +46,4 @@ def test_novelty_by_hand():
 def test_whole_episodes_are_held_out_when_there_are_enough(ends, folds):
     still = np.zeros((len(ends), 1))
     episodes = Transitions(still, still, still, truncated=ends).episode_numbers()
-    assert assign_folds(episodes, 3).tolist() == folds
+    assert assign_folds(episodes, 3, np.arange(len(episodes))).tolist() == folds

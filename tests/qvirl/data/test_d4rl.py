@@ -1,10 +1,12 @@
+import errno
 import pickle
+import zipfile
 
 import h5py
 import numpy as np
 import pytest
 
-from qvirl import InputError, load_transitions, save_transitions
+from qvirl import InputError, Transitions, load_transitions, save_transitions
 
 TWO_EPISODES = {
     "observations": np.array([[0.0], [1], [2], [10], [11], [12]]),
@@ -60,12 +62,12 @@ def test_saving_loses_nothing(load, tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"obs": np.zeros((3, 1))}, "lacks .*observations.* its keys are .*obs"),
-        (TWO_EPISODES | {"actions": np.zeros((5, 1))}, "observations has 6, actions has 5"),
+        ({"obs": np.zeros((3, 1))}, "lacks .*actions.* its keys are .*obs"),
+        (UNMARKED | {"actions": np.zeros((3, 1))}, "observations has 6, actions has 3"),
         (TWO_EPISODES | {"timeouts": np.zeros(5)}, "timeouts has 5"),
         (TWO_EPISODES | {"truncated": np.zeros(6)}, "disagree"),
         (TWO_EPISODES | {"actions": np.array([{}] * 6)}, "pickle"),
-        (TWO_EPISODES | {"format_version": 2}, "newer qvirl"),
+        (TWO_EPISODES | {"format_version": 3}, "newer qvirl"),
         ({"observations": np.zeros((3, 1)), "actions": np.zeros((3, 1))}, "ends of episodes"),
         ({key: array[:0] for key, array in TWO_EPISODES.items()}, "holds no transitions"),
         (UNMARKED | {"dones": np.ones(6)}, "dones"),
@@ -159,3 +161,75 @@ def test_the_lines_shown_do_convert_a_pickle(load, tmp_path, monkeypatch, conten
     monkeypatch.chdir(tmp_path)
     exec("if True:" + str(refusal.value).partition("like this:")[2], {})
     np.testing.assert_equal(vars(load_transitions("demos.npz")), vars(expected))
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+def test_the_lines_shown_keep_a_list_of_episodes_apart(tmp_path, monkeypatch, extra):
+    episodes = [
+        {"observations": first + np.arange(3.0 + extra), "actions": [0.5] * 3, "terminals": [0] * 3}
+        for first in (0, 4)
+    ]
+    (tmp_path / "list.pkl").write_bytes(pickle.dumps(episodes))
+    with pytest.raises(InputError) as refusal:
+        load_transitions(tmp_path / "list.pkl")
+    monkeypatch.chdir(tmp_path)
+    exec("if True:" + str(refusal.value).partition("like this:")[2], {})
+    assert [len(each) for each in load_transitions("demos.npz").episodes()] == [2 + extra] * 2
+
+
+def test_each_episode_may_have_a_final_observation(load):
+    steps = load(
+        observations=[[0], [1], [2], [10], [11], [12], [13]],
+        actions=np.ones(5) / 2,
+        terminateds=[0, 1, 0, 0, 0],
+        truncateds=[0, 0, 0, 0, 1],
+    )
+    assert steps.observations.ravel().tolist() == [0, 1, 10, 11, 12]
+    assert steps.next_observations.ravel().tolist() == [1, 2, 11, 12, 13]
+    assert (steps.terminated.tolist(), steps.truncated.sum()) == ([0, 1, 0, 0, 0], 1)
+
+
+def test_a_header_that_declares_a_vast_array_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "small.npz", "w") as archive:
+        for key in "observations", "actions":
+            with archive.open(f"{key}.npy", "w") as member:
+                header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 20)}
+                np.lib.format.write_array_header_1_0(member, header)
+    with pytest.raises(InputError, match="160 GB"):
+        load_transitions(tmp_path / "small.npz")
+
+
+@pytest.mark.parametrize(("shape", "message"), [((64, 64, 3), "images"), ((12288,), "4.92 GB")])
+def test_bytes_are_sized_as_the_floats_that_they_become(tmp_path, shape, message):
+    with h5py.File(tmp_path / "pixels.h5", "w") as file:
+        file.create_dataset("observations", (100_000, *shape), "u1", chunks=True)
+        file["actions"] = np.zeros(100_000, "f4")
+    with pytest.raises(InputError, match=message):
+        load_transitions(tmp_path / "pixels.h5")
+
+
+def test_saving_keeps_names_precision_and_steps_that_look_wrong(tmp_path):
+    states = 5.4e6 + np.array([[0.0], [0.1], [0.2], [0.3], [9], [9.1], [9.2]])
+    names = {"observation_names": ["east (m)"], "action_names": ["thrust"]}
+    original = Transitions(states[:-1], np.ones(6), states[1:], [0, 0, 0, 0, 1, 1], **names)
+    save_transitions(original, tmp_path / "steps.npz")
+    np.testing.assert_equal(vars(load_transitions(tmp_path / "steps.npz")), vars(original))
+
+
+def test_the_first_format_still_opens(load):
+    steps = load(**TWO_EPISODES)
+    keys = {"terminated": "terminals", "truncated": "timeouts"}
+    old = load(format_version=1, **{keys.get(k, k): array for k, array in steps.arrays.items()})
+    np.testing.assert_equal(vars(old), vars(steps))
+
+
+def test_a_full_disk_keeps_the_earlier_file(load, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    steps = load(**TWO_EPISODES)
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        save_transitions(steps[:1], tmp_path / "demos.npz")
+    np.testing.assert_equal(vars(load_transitions(tmp_path / "demos.npz")), vars(steps))
+    assert [file.name for file in tmp_path.iterdir()] == ["demos.npz"]

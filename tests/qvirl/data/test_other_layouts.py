@@ -45,7 +45,7 @@ def test_imitations_longest_episodes_ran_out_of_time(load):
         [0, 0, 0, 0, 1],
         [0, 1, 0, 1, 0],
     )
-    with pytest.raises(InputError, match="3 episodes, 7 obs and 5 acts"):
+    with pytest.raises(InputError, match="observations has 7, actions has 5 rows, in 3 episodes"):
         load(IMITATION | {"obs": IMITATION["obs"][1:]})
 
 
@@ -117,3 +117,26 @@ def test_minari_with_named_observations_and_no_final_one(tmp_path, monkeypatch):
     record.write_text(json.dumps(kept))
     with pytest.raises(InputError, match="would run the code"):
         load_transitions("short-v0")
+
+
+def test_minari_is_flattened_as_gymnasium_flattens(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    box, camera = gym.spaces.Box(-1, 1, (1,)), gym.spaces.Box(0, 255, (4, 4, 3), np.uint8)
+    x = np.full((3, 1), 0.5, np.float32)
+    episode = EpisodeBuffer(
+        observations={"gear": np.array([[1, 2]] * 3), "x": x, "eye": np.zeros((3, 4, 4, 3), "u1")},
+        actions={"grip": np.array([1, 0]), "push": -x[:2]},
+        rewards=[0, 0],
+        terminations=[False, True],
+        truncations=[False, False],
+    )
+    minari.create_dataset_from_buffers(
+        "gears-v0",
+        [episode],
+        observation_space=gym.spaces.Dict(gear=gym.spaces.MultiDiscrete([2, 3]), x=box, eye=camera),
+        action_space=gym.spaces.Dict(grip=gym.spaces.Discrete(2), push=box),
+    )
+    steps = load_transitions("gears-v0")
+    assert steps.observations[0].tolist() == [0, 1, 0, 0, 1, 0.5]
+    assert steps.actions.tolist() == [[0, 1, -0.5], [1, 0, -0.5]]
+    assert "Images that are not read: 'observations/eye'" in caplog.text
