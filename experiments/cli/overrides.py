@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
-from glob import glob
+from pathlib import Path
 
 import hydra
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -12,6 +12,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 
 from experiments.runs.migrations import flatten
+from qvirl.data.readers.files import matches_of
 
 # Those of Hydra's own options that could be taken for a setting.
 HYDRA_OPTIONS = "cfg", "package", "info"
@@ -50,7 +51,7 @@ def _renamed(argument: str) -> str:
 def _with_path_quoted(argument: str) -> str:
     """Hydra's grammar would stumble over a name such as `demos (1).csv`."""
     key, _, value = argument.partition("=")
-    if re.fullmatch(r"[+\w.]+\.path", key) and (os.path.exists(value) or glob(value)):  # noqa: PTH110, PTH207
+    if re.fullmatch(r"[+\w.]+\.path", key) and (os.path.exists(value) or matches_of(Path(value))):  # noqa: PTH110
         return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     return argument
 

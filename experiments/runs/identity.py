@@ -14,6 +14,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from experiments.runs.migrations import OWN_PACKAGES
+from qvirl.data.readers.files import files_behind
 
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 LIBRARIES = (
@@ -82,7 +83,7 @@ def _named_files(node: Any, key: str = "") -> Iterator[Path]:
             path = Path(node).expanduser()
             yield path
             if key == "path":
-                yield from _minari_files(path)
+                yield from _minari_files(path) or (f for f in files_behind(path) if f != path)
             if key in FILES_OF_A_RUN:
                 yield from sorted(path.glob(FILES_OF_A_RUN[key]))
 

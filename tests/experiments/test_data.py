@@ -120,7 +120,5 @@ def test_held_out_steps_leave_auxiliary_data_whose_columns_are_in_another_order(
     qvirl.save_transitions(steps, tmp_path / "demos.npz")
     demos = source(str(tmp_path / "demos.npz")).load(PENDULUM, 0)
     reordered = steps.in_order(("v", "c", "s"), None, "", "")
-    aux = AuxiliarySource("aux.npz", 0, 0.0).gather(
-        demos, PENDULUM.spaces, lambda _: reordered, None, 0
-    )
+    aux = AuxiliarySource("aux.npz", 0).gather(demos, PENDULUM.spaces, lambda _: reordered, None, 0)
     assert len(aux) == 80

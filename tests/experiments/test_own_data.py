@@ -31,8 +31,33 @@ def test_demos_says_what_it_understood(qvirl_command, tmp_path, capsys):
         "Actions": "size 1, from -3 to 1",
         "Read as": "continuous ones from -1 to 1",
         "Saturation": "25.0% of entries are at a bound, and 25.0% beyond one",
+        "Columns": "State -> Action",
     }
     assert "No such file" in qvirl_command("demos", tmp_path / "absent.csv")
+
+
+def test_a_pattern_with_named_columns_is_fitted_and_names_its_run(qvirl_command, tmp_path, capsys):
+    rng, folder = np.random.default_rng(0), tmp_path / "my logs (1)"
+    folder.mkdir()
+    for trial in range(5):
+        east = rng.normal(0, 0.1, 30).cumsum()
+        table = pd.DataFrame({"east": 5.4e6 + east, "thrust": -east + rng.normal(0, 0.01, 30)})
+        table.to_csv(folder / f"{trial}.csv", index=False)
+    files = sorted(folder.iterdir())
+    assert qvirl_command("demos", *files, "--columns", "observations=east", "actions=thrust") == 0
+    assert "east -> thrust" in capsys.readouterr().out
+
+    named = "+demos.columns.observations=[east]", "+demos.columns.actions=thrust"
+    options = *without_simulator(BC), *named, f"demos.path={folder}/*.csv"
+    assert qvirl_command("fit", *options, f"hydra.run.dir={tmp_path}/run") == 0
+    policy = qvirl.load(tmp_path / "run/model")
+    actions = policy.act(pd.DataFrame({"other": 0, "east": 5.4e6 + np.array([-0.1, 0.1])}))
+    np.testing.assert_allclose(actions.ravel(), [0.1, -0.1], atol=0.04)
+
+    configs = [DictConfig({"path": str(path)}) for path in (folder, folder / "*.csv")]
+    before = list(map(fingerprint, configs))
+    files[-1].write_text("other data")
+    assert not set(before) & set(map(fingerprint, configs))
 
 
 NORMAL = np.random.default_rng(0).normal(size=(500, 2))

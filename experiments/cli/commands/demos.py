@@ -34,6 +34,9 @@ def main(
         log.removeHandler(notes)
     for name, value in describe(steps, bounds).items():
         print(f"{name + ':':<14}{value}")
+    if steps.observation_names or steps.action_names:
+        sides = (", ".join(x or ["unnamed"]) for x in (steps.observation_names, steps.action_names))
+        print(f"{'Columns:':<14}{' -> '.join(sides)}")
 
 
 def describe(steps: Transitions, bounds: list[float] | None) -> dict[str, str]:
@@ -52,17 +55,11 @@ def describe(steps: Transitions, bounds: list[float] | None) -> dict[str, str]:
         "Returns": "not recorded"
         if steps.rewards is None
         else _spread(np.bincount(episodes, steps.rewards)),
-        "Observations": f"size {steps.observation_dim}, {_range(steps.observations)}"
-        + _listing(steps.observation_names),
-        "Actions": f"size {steps.action_dim}, {_range(steps.actions)}"
-        + _listing(steps.action_names),
+        "Observations": f"size {steps.observation_dim}, {_range(steps.observations)}",
+        "Actions": f"size {steps.action_dim}, {_range(steps.actions)}",
         "Read as": describe_space(spaces.actions),
         "Saturation": _saturation(steps.actions, spaces.bounds),
     }
-
-
-def _listing(names: tuple[str, ...] | None) -> str:
-    return f": {', '.join(names)}" if names else ""
 
 
 def _spread(values: Float[np.ndarray, " episodes"]) -> str:

@@ -1,6 +1,5 @@
 """Finding the files of demonstrations, and telling each one's layout by its contents."""
 
-import glob
 import json
 import logging
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from qvirl.data.readers.column_names import FIELDS, Columns, in_natural_order
 from qvirl.data.readers.endings import to_transitions
+from qvirl.data.readers.files import SUFFIXES, data_files_in, is_pattern, matches_of, shards_in
 from qvirl.data.readers.hdf5 import open_hdf5
 from qvirl.data.readers.minari_sets import minari_folder, open_minari
 from qvirl.data.readers.npz import open_npz
@@ -30,7 +30,6 @@ from qvirl.support.errors import (
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = ".csv", ".tsv", ".npz", ".h5", ".hdf5", ".parquet", ".arrow"
 OTHER_FORMATS = {
     b"\x93NUMPY": "it is one .npy array. Save named arrays with numpy.savez",
     b"\xd0\xcf\x11\xe0": "it is a spreadsheet. Save the table as CSV",
@@ -119,43 +118,30 @@ def _arranged(recording: Recording, file: str) -> Recording:
 
 def _expand(path: Path) -> list[Path]:
     """The files of a pattern or of a plain folder. A data set's folder stays whole."""
-    if not path.exists() and glob.has_magic(str(path)):
-        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-        if not found:
+    if is_pattern(path):
+        if not (found := matches_of(path)):
             raise InputError("no file matches this pattern")
-    elif path.is_dir() and not (minari_folder(path) or _shards(path)):
-        found = [file for file in _visible(path, "*") if file.suffix.lower() in SUFFIXES]
-        if not found:
-            raise InputError(
-                f"it is a folder with no {', '.join(SUFFIXES)} files, and not that of a Minari, "
-                "LeRobot or imitation data set"
-            )
-        if len(kinds := {file.suffix.lower() for file in found}) > 1:
-            raise InputError(
-                f"it holds {' and '.join(sorted(kinds))} files, which may be the same data. "
-                f"Choose with a pattern, such as '{path / '*'}{min(kinds)}'"
-            )
-    else:
+        return found
+    if not path.is_dir() or minari_folder(path) or shards_in(path):
         return [path]
-    return sorted(found, key=lambda file: in_natural_order(str(file)))
-
-
-def _visible(folder: Path, pattern: str) -> list[Path]:
-    return sorted(file for file in folder.glob(pattern) if not file.name.startswith("."))
-
-
-def _shards(folder: Path) -> list[Path]:
-    """The parts of one table, as Hugging Face's `save_to_disk` and LeRobot store them."""
-    if (folder / "state.json").exists():
-        return _visible(folder, "data*.arrow")
-    return _visible(folder, "data/**/*.parquet")
+    if not (found := data_files_in(path)):
+        raise InputError(
+            f"it is a folder with no {', '.join(SUFFIXES)} files, and not that of a Minari, "
+            "LeRobot or imitation data set"
+        )
+    if len(kinds := {file.suffix.lower() for file in found}) > 1:
+        raise InputError(
+            f"it holds {' and '.join(sorted(kinds))} files, which may be the same data. "
+            f"Choose with a pattern, such as '{path / '*'}{min(kinds)}'"
+        )
+    return found
 
 
 def _open(path: Path, request: Request) -> Source:
     if folder := minari_folder(path):
         return open_minari(folder, request)
     if path.is_dir():
-        if not (shards := _shards(path)):
+        if not (shards := shards_in(path)):
             raise InputError("it is a folder, and not a data set's. Match its files instead")
         if (info := path / "meta/info.json").exists():
             features = json.loads(info.read_bytes()).get("features", {})
