@@ -42,26 +42,27 @@ class Units(eqx.Module):
 
     def user_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
         """A query's observations, checked, as float64 rows in the user's units."""
-        return np.atleast_2d(self._observations(observations)).astype(float)
+        return np.atleast_2d(_observations(self, observations)).astype(float)
 
     def user_rows(
         self, observations: Any, actions: Any
     ) -> tuple[Float[np.ndarray, "n obs"], Float[np.ndarray, "n act"]]:
         """A query's pairs, checked and clipped, as float64 rows in the user's units."""
-        states, taken = self.user_observations(observations), self._actions(actions).astype(float)
+        states = np.atleast_2d(_observations(self, observations)).astype(float)
+        taken = _actions(self, actions).astype(float)
         require_same_length(observations=states, actions=taken)
         return states, taken
 
     def is_single(self, observations: Any) -> bool:
         """Whether a query is one step, with no batch axis."""
-        return self._observations(observations).ndim == 1
+        return _observations(self, observations).ndim == 1
 
     def model_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
-        states = self.observations.to_model(np.atleast_2d(self._observations(observations)))
+        states = self.observations.to_model(np.atleast_2d(_observations(self, observations)))
         return states.astype(np.float32, copy=False)
 
     def model_actions(self, actions: Any) -> Float[np.ndarray, "n act"]:
-        actions = self._actions(actions)
+        actions = _actions(self, actions)
         scaled = self.actions.to_model(actions).astype(np.float32, copy=False)
         if self.box is None:
             return scaled
@@ -83,7 +84,7 @@ class Units(eqx.Module):
         self, location: Callable[[np.ndarray], np.ndarray], observations: Any
     ) -> Float[np.ndarray, "*n act"]:
         """Follow a policy in model units, from a batch of observations or a single one."""
-        observations = self._observations(observations)
+        observations = _observations(self, observations)
         actions = self.user_actions(location(self.model_observations(observations)))
         return actions[0] if observations.ndim == 1 else actions
 
@@ -91,7 +92,7 @@ class Units(eqx.Module):
         self, scores: Callable[[np.ndarray], ArrayLike], observations: Any
     ) -> Int[np.ndarray, "*n"]:
         """The discrete action of highest score, from a batch of observations or a single one."""
-        observations = self._observations(observations)
+        observations = _observations(self, observations)
         actions = np.asarray(scores(self.model_observations(observations))).argmax(1)
         return actions[0] if observations.ndim == 1 else actions
 
@@ -111,12 +112,15 @@ class Units(eqx.Module):
         names = self.observation_names, self.action_names
         return transitions.in_order(*names, "these transitions", "the model")
 
-    def _observations(self, values: Any) -> Float[np.ndarray, "*n obs"]:
-        return _checked("observations", values, self.observation_names, self.observations)
 
-    def _actions(self, values: Any) -> Float[np.ndarray, "n act"]:
-        actions = _checked("actions", values, self.action_names, self.actions)
-        return self.clip(np.atleast_2d(actions))
+# These two are not methods because binding an Equinox method is slow beside a one-row query.
+def _observations(units: Units, values: Any) -> Float[np.ndarray, "*n obs"]:
+    return _checked("observations", values, units.observation_names, units.observations)
+
+
+def _actions(units: Units, values: Any) -> Float[np.ndarray, "n act"]:
+    actions = np.atleast_2d(_checked("actions", values, units.action_names, units.actions))
+    return actions if (box := units.box) is None else actions.clip(*box)
 
 
 def _checked(
