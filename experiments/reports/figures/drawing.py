@@ -22,6 +22,7 @@ from experiments.reports.figures.style import (
     LINE_HEIGHT,
     MARKS,
     TALLEST_PAGE,
+    Look,
     Looks,
     characters,
     heading,
@@ -157,7 +158,7 @@ class _Layout(NamedTuple):
                     2, height_ratios=[legend_height, height - head - legend_height]
                 )
             labels, across = self.legend(band)
-            joined = {} if self.chart.kind not in ("dots", "cost") else {"linestyle": ""}
+            joined: Look = {"linestyle": ""} if self.chart.kind in ("dots", "cost") else {}
             handles = [Line2D([], [], **self.looks[name] | joined, **MARKS) for name in band.series]
             side.legend(handles, labels, loc="upper left", ncols=across)
             self.panels(body, band)
@@ -184,10 +185,9 @@ class _Layout(NamedTuple):
                 _frame(axes, (chart.runs if chart.shared_scale else runs)["value"], chart.marks)
             if chart.kind == "cost":
                 seconds = chart.points["x"]
-                axes.set_xlim(seconds.min() / 1.6, seconds.max() * 1.6)
-                _frame(
-                    axes, (chart.points if chart.shared_scale else points)["estimate"], chart.marks
-                )
+                axes.set_xlim(seconds.min() / 2, seconds.max() * 2)
+                scores = chart.points if chart.shared_scale else points
+                _frame(axes, scores[["estimate", "low", "high"]].stack(), chart.marks)
         for axes in grid.flat[len(band.panels) :]:
             axes.remove()
         for axes in grid[:, 0]:

@@ -1,5 +1,6 @@
 """Forest plots: a named row for each series, under its group's heading, and a column a metric."""
 
+import math
 import textwrap
 
 import numpy as np
@@ -18,8 +19,10 @@ from experiments.reports.figures.style import (
     heading,
 )
 
-# The share of the width that the rows' names may take, and the inches for titles and ticks.
-NAMES_SHARE, MARGINS = 0.36, 0.7
+# The share of the width that the rows' names may take.
+NAMES_SHARE = 0.36
+# In inches. The margins hold the titles and the ticks.
+MARGINS, NARROWEST_COLUMN = 0.7, 0.63
 
 
 def draw_forest(chart: Chart, looks: Looks, width: float) -> list[Figure]:
@@ -28,14 +31,21 @@ def draw_forest(chart: Chart, looks: Looks, width: float) -> list[Figure]:
     rows["name"] = [textwrap.fill(name, characters(NAMES_SHARE * width)) for name in rows["series"]]
     lines = 1 + rows["name"].str.count("\n") + 1.5 * ~rows["group"].duplicated()
     pages = (lines.cumsum() * LINE_HEIGHT) // (TALLEST_PAGE - MARGINS)
-    return [_page(chart, shown, looks, width) for _, shown in rows.groupby(pages)]
+    titles = chart.runs["panel"].unique()
+    parts = math.ceil(len(titles) / int((1 - NAMES_SHARE) * width / NARROWEST_COLUMN))
+    return [
+        _page(chart, shown, list(some_titles), looks, width)
+        for _, shown in rows.groupby(pages)
+        for some_titles in np.array_split(np.array(titles, object), parts)
+    ]
 
 
-def _page(chart: Chart, rows: pd.DataFrame, looks: Looks, width: float) -> Figure:
+def _page(
+    chart: Chart, rows: pd.DataFrame, titles: list[str], looks: Looks, width: float
+) -> Figure:
     first, lines = ~rows["group"].duplicated(), 1 + rows["name"].str.count("\n")
     ends = (lines + 1.5 * first).cumsum()
     rows = rows.assign(place=ends - lines / 2)
-    titles = list(chart.runs["panel"].unique())
     figure = Figure((width, MARGINS + LINE_HEIGHT * ends.max()), layout="constrained")
     (columns,) = figure.subplots(1, len(titles), sharey=True, squeeze=False)
     room = characters((1 - NAMES_SHARE) * width / len(titles))

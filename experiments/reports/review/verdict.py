@@ -157,7 +157,7 @@ def _winners(standings: list[Standing]) -> Iterator[str]:
             outcomes.append(
                 f"{unclear} of {total} {'is' if unclear == 1 else 'are'} too close to call"
             )
-        yield f"no method is best everywhere: {listed(outcomes)}"
+        yield f"no method is best everywhere: {', '.join(outcomes[:-1])}, and {outcomes[-1]}"
 
 
 def _noun(metric: str) -> str:
