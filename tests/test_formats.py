@@ -1,12 +1,14 @@
 """Run folders saved in every released format still open, and give what they gave then."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import qvirl
+from baselines.contract import learned_reward
 from experiments.reports.figures.catalogue import all_charts
 from experiments.reports.results.records import load_records
 from experiments.reports.results.table import Results
@@ -19,11 +21,12 @@ from qvirl.storage import load_model
 
 FORMATS = Path(__file__).parent / "formats"
 VERSIONS = sorted(FORMATS.glob("version_*"))
-ADDED_LATER = {
-    *("occupancy_distance", "two_peak_evidence", "reward_coverage", "reward_epic", "clone_epic"),
-    *("reward_unshaped_distance", "clone_unshaped_distance"),
-    *("elapsed_spearman_transitions", "elapsed_spearman_segments"),
-}
+ADDED_LATER = {"occupancy_distance", "two_peak_evidence", "reward_epic", "clone_epic"}
+# These were taken on the expert's noisy episodes alone, and the pool's metrics replace them.
+RETIRED = r"\w+_(spearman_(transitions|segments)|unshaped_distance|length_spearman)|reward_coverage"
+COSTS = r".+_seconds|simulator_steps"
+# What version 0.4 gave for each model's reward at its first three training steps.
+REWARDS = json.loads((FORMATS / "rewards.json").read_text())
 WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 
 
@@ -31,14 +34,24 @@ WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 @pytest.mark.parametrize("path", VERSIONS, ids=lambda path: path.name)
 def test_a_saved_run_gives_its_recorded_metrics(path):
     folder = RunFolder(path)
-    metrics = evaluate_saved(folder).metrics
-    recorded = folder.read_result()["metrics"]
-    assert set(metrics) - set(recorded) <= ADDED_LATER
+    metrics, recorded = evaluate_saved(folder).metrics, folder.read_result()["metrics"]
+    added = {name for name in set(metrics) - set(recorded) if not name.startswith("pool_")}
+    assert added <= {*ADDED_LATER, "leading_term_true"}
+    lost = [name for name in recorded if name not in metrics and recorded[name] is not None]
+    assert all(re.fullmatch(f"{COSTS}|{RETIRED}", name) for name in lost), lost
     for name in set(metrics) & set(recorded):
         expected = recorded[name]
         assert metrics[name] == (
             None if expected is None else pytest.approx(expected, rel=0.01, abs=0.01)
         )
+
+
+@pytest.mark.parametrize("version", REWARDS)
+def test_a_saved_model_gives_the_rewards_that_it_gave(version):
+    policy, demos = (load_model(FORMATS / version / part) for part in ("model", "demonstrations"))
+    reward = learned_reward(policy, demos.training[:3])
+    for moment, expected in REWARDS[version].items():
+        assert getattr(reward, moment) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("path", WITH_REWARDS, ids=lambda path: path.name)

@@ -12,6 +12,13 @@ from experiments.evaluation.statistics import coverage
 from qvirl import Transitions
 from qvirl.data.bounds import Bounds
 
+HELD_OUT_METRICS = (
+    *("action_mse", "log_likelihood", "predictive_coverage"),
+    *("best_action_sd", "best_action_coverage"),
+)
+NO_EXPERT = "the expert's policy is not known"
+NO_PREDICTION = "the method gives no distribution over the expert's actions"
+
 
 def on_held_out(
     policy: Policy, held_out: Transitions, expert: Policy | None, bounds: Bounds | None
@@ -43,4 +50,17 @@ def on_held_out(
         curves.append(calibration_table(quantity, belief, truth, counted))
         if bounds is not None:
             metrics[metric] = coverage(belief.interval(), truth, counted)
-    return Report(metrics, {"calibration": pd.concat(curves)} if curves else {})
+    tables = {"calibration": pd.concat(curves)} if curves else {}
+    reasons = {
+        name: _why_not(name, policy, bounds) for name in HELD_OUT_METRICS if name not in metrics
+    }
+    return Report(dict.fromkeys(HELD_OUT_METRICS) | metrics, tables, reasons)
+
+
+def _why_not(metric: str, policy: Policy, bounds: Bounds | None) -> str:
+    if bounds is None and metric != "log_likelihood":
+        return "the actions are discrete"
+    if not metric.startswith("best_action"):
+        return NO_PREDICTION
+    inferred = isinstance(policy, InfersBestAction)
+    return NO_EXPERT if inferred else "the method has no posterior over the best action"

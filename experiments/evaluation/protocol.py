@@ -1,47 +1,46 @@
 """The whole evaluation: it measures whatever a policy offers, on data that no method chose."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from baselines.behaviour_cloning import AnyClone, ClonedPolicy
-from baselines.contract import InfersBestAction, Policy, PredictsExpert, learned_reward
+from baselines.contract import ImpliesReward, InfersBestAction, InfersReward, Policy, PredictsExpert
 from experiments.evaluation.actions import uncertainty_table
-from experiments.evaluation.bands import align, aligned_coverage, band_table, good_and_bad
-from experiments.evaluation.held_out import on_held_out
+from experiments.evaluation.held_out import HELD_OUT_METRICS, NO_EXPERT, NO_PREDICTION, on_held_out
 from experiments.evaluation.occupancy import occupancy_distance
+from experiments.evaluation.pools import EXPERT_NOISES, Episodes, Pool
 from experiments.evaluation.report import Report
-from experiments.evaluation.returns import final_episodes, return_metrics
-from experiments.evaluation.rewards import epic_metrics, reward_metrics
+from experiments.evaluation.returns import final_episodes, normalize, return_metrics
+from experiments.evaluation.reward_intervals import good_and_bad, held_out_band
+from experiments.evaluation.rewards import METHOD_METRICS, NO_REWARD, epic_metrics, judge_reward
 from experiments.evaluation.statistics import rank_agreement
 from experiments.fork.evaluation import fork_metrics, fork_tables
 from experiments.fork.expert import ForkExpert
+from experiments.runs.cache import NO_CACHE, SharedCache
 from experiments.runs.seeds import Stream
 from experiments.tasks.data.demonstrations import Demonstrations
 from experiments.tasks.simulation.no_simulator import Environment
 from experiments.tasks.simulation.probing import probe
-from experiments.tasks.simulation.rollouts import Act, roll_out, true_rewards
+from experiments.tasks.simulation.rollouts import episode_returns
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.support.errors import require_count
 
-MIXED_NOISES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
-PROBED_LENGTH = 100
+log = logging.getLogger(__name__)
 
-# Every fit reports all of these, as null where they do not apply.
-RETURN_METRICS = "return", "normalized_return"
-OPTIONAL_METRICS = (
-    *("occupancy_distance", "action_mse", "log_likelihood", "predictive_coverage"),
-    *("best_action_sd", "best_action_coverage", "uncertainty_spearman"),
-    *("held_out_uncertainty_spearman", "two_peak_evidence"),
-    *("reward_coverage", "reward_epic", "reward_unshaped_distance"),
-    *(f"reward_spearman_{level}" for level in ("transitions", "segments")),
-)
+PROBED_LENGTH = 100
+NO_SIMULATOR = "there is no simulator"
+NOTHING_HELD_OUT = "no demonstration was held out"
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """`episodes` are of the final policy. The `mixed_` settings give the size of the pool."""
+
     episodes: int
     mixed_episodes: int
     mixed_episode_length: int
@@ -58,36 +57,42 @@ class Evaluation:
         env: Environment,
         seed: int,
         apprentice: Policy | None = None,
+        cache: SharedCache = NO_CACHE,
     ) -> Report:
-        """An `apprentice` acts in the simulator in the policy's place."""
-        report = Report(dict.fromkeys((*RETURN_METRICS, *OPTIONAL_METRICS)))
-        bounds, held_out = demos.spaces_in(env).bounds, demos.held_out
-        if isinstance(control, ClonedPolicy):
-            report.metrics["two_peak_evidence"] = control.clone.two_peak_evidence
-        if held_out is not None:
-            report.add(on_held_out(policy, held_out, demos.expert, bounds))
+        """Measure a policy. A metric that cannot be computed is None, and has a reason.
+
+        Args:
+            policy: What the method fitted.
+            control: The clone whose log density is a control for the learned reward.
+            demos: The demonstrations, with those that were held out.
+            env: The task.
+            seed: The run's seed. The pool does not depend on it.
+            apprentice: A policy that acts in the simulator in `policy`'s place.
+            cache: Where the jobs of a sweep share their pools.
+        """
+        report = Report({})
+        noisy: Episodes = ()
+        pool: Episodes = ()
         if isinstance(env, Simulator):
             report.add(self._acting(policy, apprentice, demos, env, seed))
-            noises = np.resize(MIXED_NOISES, self.mixed_episodes).tolist()
-            act, rng = (demos.expert or control).act, Stream.MIXED_QUALITY.generator(seed)
-            episodes = roll_out(env.make, act, noises, rng, self.mixed_episode_length)
-            report.add(self._reward_in_simulator(policy, control, act, episodes, env, seed))
-        elif held_out is not None:
-            episodes = held_out.episodes()
-            if learned_reward(policy, episodes[0]) is not None:
-                report.tables["reward_band"] = band_table(policy, {"held-out": episodes[0]})
+            noisy, others = self._pool(control, demos, env, cache)
+            pool = noisy + others
         else:
-            return report
-
-        steps = Transitions.concatenate(episodes)
-        if steps.rewards is not None:
-            report.metrics |= reward_metrics(policy, control, episodes, self.segment_length)
-        if bounds is not None and (table := _uncertainty(policy, demos, steps)) is not None:
-            report.tables["uncertainty"] = table
-            prefix = "held_out_" if demos.expert is None else ""
-            report.metrics[f"{prefix}uncertainty_spearman"] = rank_agreement(
-                table["sd"], table["error"]
-            )
+            report.skip(NO_SIMULATOR, "return", "normalized_return", "occupancy_distance")
+            if demos.held_out is not None:
+                noisy = pool = tuple(demos.held_out.episodes())
+        if demos.held_out is None:
+            report.skip(NOTHING_HELD_OUT, *HELD_OUT_METRICS)
+        else:
+            bounds = demos.spaces_in(env).bounds
+            report.add(on_held_out(policy, demos.held_out, demos.expert, bounds))
+        report.add(_uncertainty(policy, demos, env, noisy))
+        if isinstance(control, ClonedPolicy):
+            report.metrics["two_peak_evidence"] = control.clone.two_peak_evidence
+        else:
+            report.skip("the control is not a clone with a single peak", "two_peak_evidence")
+        report.add(self._reward(policy, control, pool, env))
+        report.add(self._epic(policy, control, demos, env, seed))
         return report
 
     def _acting(
@@ -100,54 +105,104 @@ class Evaluation:
     ) -> Report:
         final = final_episodes(apprentice or policy, simulator, self.episodes, seed)
         report = Report(return_metrics(final, simulator, demos.demonstrator_return, seed))
+        report.reasons |= dict.fromkeys(
+            ("demonstrator_return", "normalized_return", "unpractised_return"),
+            "the demonstrations lack rewards or are not whole episodes"
+            if demos.demonstrator_return is None
+            else "the demonstrator does no better than random actions",
+        )
+        report.reasons["return_sd"] = "there was only one episode"
         if apprentice is not None:
-            first = final_episodes(policy, simulator, self.episodes, seed)
-            before = return_metrics(first, simulator, demos.demonstrator_return, seed)
-            report.metrics["unpractised_return"] = before["normalized_return"]
-        if demos.held_out is not None:
-            shown = demos.held_out.episodes()
-            report.metrics["occupancy_distance"] = occupancy_distance(
-                final, shown, simulator.time_limit
-            )
-            if isinstance(expert := demos.expert, ForkExpert):
-                report.metrics |= fork_metrics(policy, expert, final)
-                report.tables |= fork_tables(policy, expert, final, shown)
+            first = episode_returns(final_episodes(policy, simulator, self.episodes, seed))
+            random = report.metrics["random_return"]
+            assert random is not None
+            before = normalize(float(np.mean(first)), random, demos.demonstrator_return)
+            report.metrics["unpractised_return"] = before
+        if demos.held_out is None:
+            report.skip(NOTHING_HELD_OUT, "occupancy_distance")
+            return report
+        shown = demos.held_out.episodes()
+        distance = occupancy_distance(final, shown, simulator.time_limit)
+        report.metrics["occupancy_distance"] = distance
+        if isinstance(expert := demos.expert, ForkExpert):
+            report.metrics |= fork_metrics(policy, expert, final)
+            report.tables |= fork_tables(policy, expert, final, shown)
         return report
 
-    def _reward_in_simulator(
-        self,
-        policy: Policy,
-        control: AnyClone,
-        act: Act,
-        mixed: list[Transitions],
-        simulator: Simulator,
-        seed: int,
+    def _pool(
+        self, control: AnyClone, demos: Demonstrations, simulator: Simulator, cache: SharedCache
+    ) -> tuple[Episodes, Episodes]:
+        """The noisy expert's episodes, and the others."""
+        pool = Pool(simulator, self.mixed_episodes, self.mixed_episode_length)
+        settings = "env", "evaluation"
+        if act := (demos.expert.act if demos.expert else pool.shipped_expert()):
+            roll_out = partial(pool.noisy_expert, act)
+            noisy = cache.fetch("noisy-expert", [*settings, "demos"], roll_out)
+        else:
+            noisy = pool.noisy_expert(control.act)
+        others = cache.fetch("pool", settings, pool.other_behaviour)
+        log.info(
+            "Rewards are judged on %d noisy episodes of the %s and %d of other policies",
+            *(len(noisy), "expert" if act else "clone", len(others)),
+        )
+        return noisy, others
+
+    def _reward(
+        self, policy: Policy, control: AnyClone, pool: Episodes, env: Environment
     ) -> Report:
-        steps, noises = Transitions.concatenate(mixed), list(MIXED_NOISES)
-        if (learned := learned_reward(policy, steps)) is None:
-            return Report({})
-        rng, alignment = Stream.GOOD_AND_BAD.generator(seed), align(learned, true_rewards(steps))
-        fresh = roll_out(simulator.make, act, noises, rng, self.mixed_episode_length)
-        metrics = {"reward_coverage": aligned_coverage(policy, fresh, *alignment)}
-        length = min(PROBED_LENGTH, self.mixed_episode_length)
-        if probes := probe(simulator, act, noises, length, Stream.PROBES.generator(seed)):
-            metrics |= epic_metrics(policy, control, probes)
-        return Report(metrics, {"reward_band": good_and_bad(policy, fresh, *alignment)})
+        if not pool:
+            return Report.skipping(f"{NO_SIMULATOR}, and {NOTHING_HELD_OUT}", *METHOD_METRICS)
+        if pool[0].rewards is None:
+            report = Report.skipping("no true rewards are known", *METHOD_METRICS)
+        else:
+            truth = env.true_coordinates if isinstance(env, Simulator) else ()
+            report = judge_reward(policy, pool, control, truth, self.segment_length)
+        if isinstance(policy, InfersReward | ImpliesReward):
+            report.tables["reward_band"] = (
+                good_and_bad(policy, pool)
+                if isinstance(env, Simulator)
+                else held_out_band(policy, pool[0])
+            )
+        return report
+
+    def _epic(
+        self, policy: Policy, control: AnyClone, demos: Demonstrations, env: Environment, seed: int
+    ) -> Report:
+        if not isinstance(policy, InfersReward | ImpliesReward):
+            return Report.skipping(NO_REWARD, "reward_epic")
+        if not isinstance(env, Simulator):
+            return Report.skipping(NO_SIMULATOR, "reward_epic")
+        act, length = (demos.expert or control).act, min(PROBED_LENGTH, self.mixed_episode_length)
+        probes = probe(env, act, list(EXPERT_NOISES), length, Stream.PROBES.generator(seed))
+        if probes is None:
+            reason = "a copy of the simulator does not repeat what the simulator does"
+            return Report.skipping(reason, "reward_epic", "clone_epic")
+        return Report(epic_metrics(policy, control, probes))
 
 
-def _uncertainty(policy: Policy, demos: Demonstrations, mixed: Transitions) -> pd.DataFrame | None:
+def _uncertainty(
+    policy: Policy, demos: Demonstrations, env: Environment, noisy: Sequence[Transitions]
+) -> Report:
     """Against the expert's noise-free action if it is known, else against the recorded ones."""
-    if demos.expert is not None:
-        states, truth = mixed.observations, demos.expert.act(mixed.observations)
-        if isinstance(policy, InfersBestAction):
-            best = policy.best_action(states)
-            return uncertainty_table(best.mean, best.variance, truth, "best action, noisy rollouts")
-        where = "noisy rollouts"
+    known, stand_in = names = "uncertainty_spearman", "held_out_uncertainty_spearman"
+    if demos.spaces_in(env).bounds is None:
+        return Report.skipping("the actions are discrete", *names)
+    if demos.expert is not None and noisy:
+        report, name = Report.skipping("the expert itself is known", stand_in), known
+        states, where = Transitions.concatenate(noisy).observations, "noisy rollouts"
+        truth = demos.expert.act(states)
     elif demos.held_out is not None:
+        report, name = Report.skipping(NO_EXPERT, known), stand_in
         states, truth, where = demos.held_out.observations, demos.held_out.actions, "held out"
     else:
-        return None
-    if not isinstance(policy, PredictsExpert):
-        return None
-    mean, variance = policy.expert_action(states).moments()
-    return uncertainty_table(mean, variance, truth, f"expert's action, {where}")
+        return Report.skipping(NOTHING_HELD_OUT, *names)
+    if name == known and isinstance(policy, InfersBestAction):
+        best = policy.best_action(states)
+        table = uncertainty_table(best.mean, best.variance, truth, f"best action, {where}")
+    elif isinstance(policy, PredictsExpert):
+        mean, variance = policy.expert_action(states).moments()
+        table = uncertainty_table(mean, variance, truth, f"expert's action, {where}")
+    else:
+        return Report.skipping(NO_PREDICTION, *names)
+    report.add(Report({name: rank_agreement(table["sd"], table["error"])}, {"uncertainty": table}))
+    return report

@@ -14,11 +14,16 @@ def prefixed(method: str, metrics: Metrics) -> Metrics:
 
 def rank_agreement(scores: Float[ArrayLike, " n"], truth: Float[ArrayLike, " n"]) -> float | None:
     """Spearman's correlation. Equal scores get 0, and an equal truth has no ranking."""
+    return linear_agreement(stats.rankdata(scores), stats.rankdata(truth))
+
+
+def linear_agreement(scores: Float[ArrayLike, " n"], truth: Float[ArrayLike, " n"]) -> float | None:
+    """Pearson's correlation. Equal scores get 0, and an equal truth has none."""
     if len(np.unique(truth)) < 2:
         return None
-    if len(np.unique(scores)) < 2:
+    if np.ptp(scores) == 0:
         return 0.0
-    return float(stats.spearmanr(scores, truth).statistic)
+    return float(np.corrcoef(scores, truth)[0, 1])
 
 
 def coverage(

@@ -62,6 +62,8 @@ class ExpertJob:
 
     def _subject(self) -> dict[str, str]:
         reward = "the task's"
+        if self.env.reward is not None:
+            reward = json.dumps(self.env.reward, sort_keys=True)
         if self.reward is not None:
             model = RunFolder(Path(self.reward).expanduser()).model
             reward = f"the learned one with hash {hash_files(sorted(model.iterdir()))[:10]}"

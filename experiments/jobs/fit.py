@@ -9,6 +9,7 @@ from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Method, Task
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
+from experiments.runs.cache import NO_CACHE, SharedCache
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.runs.provenance import hash_transitions
@@ -94,13 +95,20 @@ class FitJob:
         )
 
     @staticmethod
-    def evaluate(folder: RunFolder, seed: int, env: Environment, evaluation: Evaluation) -> Report:
+    def evaluate(
+        folder: RunFolder,
+        seed: int,
+        env: Environment,
+        evaluation: Evaluation,
+        *,
+        cache: SharedCache = NO_CACHE,
+    ) -> Report:
         policy, control, demos = map(
             load_model, (folder.model, folder.control, folder.demonstrations)
         )
         settings = folder.read_settings()
         apprentice = load_model(folder.apprentice) if folder.apprentice.is_dir() else None
-        report = evaluation.run(policy, control, demos, env, seed, apprentice)
+        report = evaluation.run(policy, control, demos, env, seed, apprentice, cache)
         # The engines have warned already.
         if not (isinstance(policy, AnyPosterior) or settings["method"].get("components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])

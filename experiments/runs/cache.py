@@ -40,3 +40,6 @@ class SharedCache:
                 return model
             save_model(model := compute(), entry)
             return model
+
+
+NO_CACHE = SharedCache(None, {})

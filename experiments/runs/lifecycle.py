@@ -1,5 +1,6 @@
 """A job from start to result: skipped if it is done, and recorded however it ends."""
 
+import inspect
 import logging
 import shutil
 import time
@@ -11,8 +12,7 @@ from typing import Any, Protocol
 from filelock import FileLock
 from omegaconf import DictConfig
 
-from experiments.evaluation.report import Report
-from experiments.evaluation.statistics import Metrics
+from experiments.evaluation.report import Report, format_reasons
 from experiments.reports.figures.run_figures import draw_figures
 from experiments.reports.results.measures import format_metrics
 from experiments.runs.building import build
@@ -60,6 +60,7 @@ class Job(Protocol):
         """A static method that measures the saved model.
 
         It gets the run's folder, and those of the job's settings that its other parameters name.
+        If it has the keyword-only parameter `cache`, it gets the sweep's.
         """
 
 
@@ -84,7 +85,9 @@ def execute(request: JobRequest) -> str | None:
             job: Job = build(settings)
             mirror = build(config.wandb).open(folder.path, record["method"], without_home(settings))
             run = Run(folder, record["provenance"], mirror, SharedCache(request.shared, settings))
-            record["metrics"] |= _train_and_evaluate(job, run)
+            report = _train_and_evaluate(job, run)
+            record["metrics"] |= report.metrics
+            record["not_computed"] = report.not_computed
             figures = draw_figures(folder.figures)
             record["status"] = "finished"
             log.info("Finished: %s\n%s", folder.path, format_metrics(record["metrics"]))
@@ -117,14 +120,19 @@ def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -
     return record
 
 
-def _train_and_evaluate(job: Job, run: Run) -> Metrics:
+def _train_and_evaluate(job: Job, run: Run) -> Report:
     make_room_to_compile()
     costs = job.train(run)
     needed = {name: getattr(job, name) for name in settings_needed_by(job.evaluate)}
+    if "cache" in inspect.signature(job.evaluate).parameters:
+        needed["cache"] = run.cache
     report = job.evaluate(run.folder, **needed)
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
     run.folder.write_tables(report.tables)
-    return report.metrics | costs
+    for line in format_reasons(report.not_computed):
+        log.info("%s", line)
+    report.metrics |= costs
+    return report
 
 
 def _is_done(folder: RunFolder, identity: str) -> bool:

@@ -29,6 +29,7 @@ JOBS = (
 )
 PARTS_OF_AN_EVALUATION = (
     "experiments.evaluation.protocol.Evaluation",
+    "experiments.tasks.rewards.worlds.World",
     "experiments.tasks.simulation.no_simulator.NoSimulator",
     "experiments.tasks.simulation.simulator.Simulator",
     "experiments.tasks.worlds.kinds.WorldKind",
@@ -56,7 +57,7 @@ def evaluate_saved(folder: RunFolder) -> "Report":
 
 def settings_needed_by(evaluate: Callable[..., "Report"]) -> list[str]:
     """A job's `evaluate` takes the folder, and then the settings that its parameters name."""
-    return list(inspect.signature(evaluate).parameters)[1:]
+    return inspect.getfullargspec(evaluate).args[1:]
 
 
 def build_saved(node: Any) -> Any:

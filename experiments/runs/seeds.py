@@ -11,8 +11,8 @@ class Stream(IntEnum):
     SUBSET = 2
     RETURN = 4
     RANDOM_RETURN = 5
-    MIXED_QUALITY = 6
-    GOOD_AND_BAD = 7
+    NOISY_EXPERT = 6
+    OTHER_BEHAVIOUR = 7
     PROBES = 8
     QUERIES = 9
 

@@ -14,6 +14,7 @@ from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
 from experiments.tasks.data.experts import SHIPPED, load_expert
+from experiments.tasks.rewards.worlds import TUNING_WORLDS
 from experiments.tasks.simulation.rollouts import episode_returns, roll_out
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl.practice.controls import BoxControls
@@ -32,6 +33,7 @@ LEAST_RETURNS = {
     "Reacher-v5": -5,
     "Walker2d-v5": 3500,
 }
+WORLDS = [f"world{number}" for number in TUNING_WORLDS]
 CARDS = sorted(SHIPPED.glob("*/*/card.json"))
 
 
@@ -57,7 +59,7 @@ def test_a_shipped_expert_stays_up_under_the_demonstrations_noise(task):
 
 
 def test_shipped_experts_are_small_and_match_their_cards(qvirl_command, monkeypatch, tmp_path):
-    assert {card.parts[-3] for card in CARDS} == set(LEAST_RETURNS)
+    assert {card.parts[-3] for card in CARDS} == {*LEAST_RETURNS, *WORLDS}
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 10**7
     configs = []
     monkeypatch.setattr(

@@ -91,7 +91,7 @@ def test_a_fit_from_files_alone(qvirl_command, demos, tmp_path, monkeypatch):
         0,
     ]
     assert metrics["action_mse"] < 0.5
-    assert metrics["reward_spearman_transitions"] is not None
+    assert metrics["pool_reward_spearman_steps"] is not None
     assert qvirl.load(tmp_path / "run/model").units.box.tolist() == [[-2], [2]]
     assert "true" not in pd.read_csv(tmp_path / "run/figures/reward_band.csv")
     assert qvirl_command("evaluate", tmp_path / "run") == 0

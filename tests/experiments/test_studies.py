@@ -38,6 +38,7 @@ def jobs(monkeypatch):
         ("calibration", {"WorldJob": 4, "FitJob": 2}),
         ("reproduction", {"GridworldJob": 3, "FitJob": 16}),
         ("baselines", {"FitJob": 10}),
+        ("rewards", {"FitJob": 75}),
         ("agents", {"ExpertJob": 9}),
     ],
 )

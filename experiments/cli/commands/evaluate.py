@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from experiments.evaluation.report import format_reasons
 from experiments.reports.figures.run_figures import draw_figures
 from experiments.runs.folder import RunFolder, write_record
 from experiments.runs.provenance import provenance
@@ -21,7 +22,12 @@ def main(run: Path) -> None:
     output.write_tables(report.tables)
     draw_figures(output.figures)
     origin = provenance() | {"demonstrations_hash": result["provenance"]["demonstrations_hash"]}
-    write_record(output.path / "metrics.json", {"metrics": report.metrics, "provenance": origin})
+    write_record(
+        output.path / "metrics.json",
+        {"metrics": report.metrics, "not_computed": report.not_computed, "provenance": origin},
+    )
 
     table = pd.DataFrame({"recorded": result["metrics"], "recomputed": report.metrics}, dtype=float)
     print(table.dropna(subset="recomputed").to_string(float_format="{:.5g}".format))
+    for line in format_reasons(report.not_computed):
+        print(line)

@@ -10,7 +10,7 @@ import numpy as np
 from experiments.fork import FORK
 from experiments.fork.expert import ForkExpert
 from experiments.runs.seeds import Stream
-from experiments.tasks.data.experts import load_expert
+from experiments.tasks.data.experts import GIVE_AN_EXPERT, load_expert
 from experiments.tasks.data.sizes import (
     HELD_OUT_SHARE_OF_A_FILE,
     MOST_HELD_OUT_STEPS,
@@ -84,6 +84,8 @@ class DemonstrationSource:
                 raise InputError("env=none has no expert to roll out. Give demos.path=FILE")
             if env.id == FORK and self.expert is None:
                 expert = ForkExpert(env.kwargs.get("symmetry", 1.0), self.beta)
+            elif env.has_users_reward and self.expert is None:
+                raise InputError(f"no expert is shipped for your env.reward. {GIVE_AN_EXPERT}")
             else:
                 expert = load_expert(env.id, env.spaces, self.expert, self.expert_version)
             used, rest = (
@@ -95,6 +97,7 @@ class DemonstrationSource:
             )
         else:
             steps = self.read(self.path, env)
+            steps = env.with_true_rewards(steps) if isinstance(env, Simulator) else steps
             spaces = env.spaces_of(steps)
             expert = None if self.expert is None else load_expert(env.id, spaces, self.expert)
             used, rest = _split(_without_copies(steps).episodes(), wanted, rng)

@@ -9,14 +9,18 @@ from qvirl.storage import load_model
 
 # TASK/VERSION/ holds `model/` and `card.json`. A released version never changes.
 SHIPPED = Path(__file__).parent / "shipped_experts"
+# TASK/ holds `model/`, a few policies of an independent agent as it learned, and `card.json`.
+SHIPPED_LEARNERS = SHIPPED.with_name("shipped_learners")
+GIVE_AN_EXPERT = "Give demos.path=FILE, or train one with `qvirl expert` and give demos.expert=RUN"
 
 
 def shipped_folder(task: str, version: int) -> Path:
     tasks = sorted(folder.name for folder in SHIPPED.iterdir() if folder.is_dir())
     if task not in tasks:
+        named = ", ".join(name for name in tasks if not name.startswith("world"))
         raise InputError(
-            f"no expert is shipped for {task} (only for {', '.join(tasks)}). Give "
-            "demos.path=FILE, or train one with `qvirl expert` and give demos.expert=RUN"
+            f"no expert is shipped for {task} (only for {named}, and worlds 0 to 19 and 100 to "
+            f"109). {GIVE_AN_EXPERT}"
         )
     versions = sorted(card.parent.name for card in (SHIPPED / task).glob("*/card.json"))
     if str(version) not in versions:

@@ -89,6 +89,12 @@ class KnownReward:
         return self.constant + inputs @ self.linear + inputs**2 @ self.quadratic
 
     @property
+    def coordinates(self) -> tuple[str, ...]:
+        """The names of those that the reward depends on."""
+        used = np.flatnonzero(abs(self.linear) + abs(self.quadratic))
+        return tuple(self.names[column] for column in used)
+
+    @property
     def weights(self) -> dict[str, float]:
         """The weights that are not zero, named as a posterior's are: `NAME`, `NAME^2`, `alive`."""
         named = {

@@ -34,10 +34,12 @@ def probe(
     actions = np.arange(spaces.action_count or 0)[:ACTIONS]
     if spaces.action_count is None:
         actions = random_actions(spaces.actions, rng)(np.empty((ACTIONS, 0)))
+    # The copies are unwrapped, so a replaced reward is put in afterwards.
+    bare = Simulator(simulator.gymnasium_id, simulator.kwargs, simulator.mass, simulator.friction)
     envs: list[_Probing] = []
 
     def make() -> gym.Env:
-        envs.append(_Probing(simulator.make(), simulator.make(), actions))
+        envs.append(_Probing(bare.make(), bare.make(), actions))
         return envs[-1]
 
     episodes = [roll_out(make, act, [noise], rng, length)[0] for noise in noises]
@@ -49,7 +51,8 @@ def probe(
     # Each episode has one state more than it has steps.
     states = np.concatenate([np.full(len(each), i) for i, each in enumerate(episodes)])
     states += np.arange(len(states))
-    return Probes(Transitions.concatenate(episodes), tried, states, states + 1, len(actions))
+    steps, relabelled = map(simulator.with_true_rewards, (Transitions.concatenate(episodes), tried))
+    return Probes(steps, relabelled, states, states + 1, len(actions))
 
 
 class _Probing(gym.Wrapper):

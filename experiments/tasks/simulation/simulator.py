@@ -7,9 +7,10 @@ from typing import Any
 
 import gymnasium as gym
 import mujoco
+import numpy as np
 
 import experiments.fork  # noqa: F401 (it registers the task)
-from experiments.tasks.rewards.terms import ReplacedReward, read_terms
+from experiments.tasks.rewards.terms import KnownReward, ReplacedReward, read_terms
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
 from qvirl.support.errors import require_positive
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 # For tasks that were registered without one.
 DEFAULT_TIME_LIMIT = 1000
+RUNNING_TASKS = "HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid", "Swimmer"
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,44 @@ class Simulator:
     def __post_init__(self) -> None:
         require_positive(mass=self.mass, friction=self.friction)
 
+    @property
+    def gymnasium_id(self) -> str:
+        return str(self.id)
+
+    @property
+    def has_users_reward(self) -> bool:
+        """If so, no shipped policy is an expert here."""
+        return self.reward is not None
+
+    def is_body(self, task: str) -> bool:
+        """Whether this is any version of the given Gymnasium task, with any reward."""
+        return self.gymnasium_id.partition("-v")[0] == task.partition("-v")[0]
+
+    @functools.cached_property
+    def known_reward(self) -> KnownReward | None:
+        """The `reward` as a function. None if the task's own is used."""
+        if self.reward is None:
+            return None
+        with self.make() as env:
+            return KnownReward.of(read_terms(self.reward), env)
+
+    @property
+    def true_coordinates(self) -> tuple[str, ...]:
+        """The names of the coordinates that the task is about, where they are known."""
+        if self.known_reward is not None:
+            return self.known_reward.coordinates
+        return ("forward velocity",) if any(map(self.is_body, RUNNING_TASKS)) else ()
+
+    def with_true_rewards(self, steps: Transitions) -> Transitions:
+        """Rewards that were recorded under the task's own are replaced by those of `reward`."""
+        known = self.known_reward
+        return steps if known is None else steps.replace(rewards=known(steps.inputs))
+
     def make(self) -> gym.Env:
         # With a handler of ours, MuJoCo leaves no MUJOCO_LOG.TXT in the working folder.
         mujoco.set_mju_user_warning(_log_once)
         try:
-            env = gym.make(str(self.id), **self.kwargs)
+            env = gym.make(self.gymnasium_id, **self.kwargs)
         except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
             raise InputError(f"cannot make the environment {self.id}: {error}") from error
         self._alter(env)
@@ -62,8 +97,13 @@ class Simulator:
         model = getattr(env.unwrapped, "model", None)
         if not isinstance(model, mujoco.MjModel):
             raise InputError(f"mass and friction can be changed only in MuJoCo, not in {self.id}")
+        if self.friction != 1 and not _has_friction(model):
+            raise InputError(
+                f"env.friction would change nothing in {self.id}: no contact there has friction"
+            )
         mujoco.mj_setTotalmass(model, self.mass * mujoco.mj_getTotalmass(model))
         model.geom_friction[:] *= self.friction
+        model.pair_friction[:] *= self.friction
         mujoco.mj_setConst(model, env.unwrapped.data)
 
     @property
@@ -85,6 +125,16 @@ class Simulator:
     def spaces_of(self, *parts: Transitions | None) -> Spaces:
         """With a simulator, they do not depend on the data."""
         return self.spaces
+
+
+def _has_friction(model: mujoco.MjModel) -> bool:
+    """Whether any two geoms may touch, in a contact of more than the normal dimension."""
+    if model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_CONTACT:
+        return False
+    body = model.body_weldid[model.geom_bodyid]
+    may_touch = (model.geom_contype[:, None] & model.geom_conaffinity > 0) & (body[:, None] != body)
+    rough = np.maximum.outer(model.geom_condim, model.geom_condim) > 1
+    return bool((may_touch & rough).any() or (model.pair_dim > 1).any())
 
 
 @functools.cache
