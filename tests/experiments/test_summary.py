@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from experiments.reports.results.measures import format_metrics
+from experiments.evaluation.rewards import METHOD_METRICS
+from experiments.reports.results.measures import MEASURES, format_metrics
 from experiments.reports.results.names import display_names
 from tests.experiments.fake_runs import write_pool_run, write_run
 
@@ -140,6 +141,10 @@ def test_names_are_words_and_never_merge_two_series():
         *("QVIRL with practice", "Cloning with model evaluation size 5", "Fork", "My method")
     ]
     assert list(display_names(["Ant-v4", "Ant-v5"], {}).values()) == ["Ant-v4", "Ant-v5"]
+
+
+def test_reports_know_the_reward_metrics_by_the_evaluations_names():
+    assert {name for name in MEASURES if name.startswith(("pool", "leading"))} == {*METHOD_METRICS}
 
 
 def test_a_fit_ends_with_a_few_metrics_under_headings():

@@ -50,7 +50,7 @@ def reward_band(table: pd.DataFrame) -> Figure:
         loc="outside lower center",
         ncols=3,
         frameon=False,
-        title="The posterior's scale and offset were fitted on the pool"
+        title="The posterior is given the true reward's scale and offset"
         if "true" in table
         else "The reward's scale and offset are those of the prior",
         title_fontsize="small",
