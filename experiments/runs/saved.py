@@ -8,6 +8,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any
 
 from experiments.runs.folder import RunFolder
@@ -81,8 +82,8 @@ def _class_named(name: str, allowed: tuple[str, ...]) -> Any:
     if module:
         _require_named(module, name)
         found = getattr(importlib.import_module(module), attribute, None)
-        # What the module merely imported is not the user's own.
-        if isinstance(found, type) and found.__module__.split(".")[0] == module.split(".")[0]:
+        # Settings are dataclasses. A user who trusts `subprocess` has not asked for a `Popen`.
+        if isinstance(found, type) and is_dataclass(found):
             return found
     raise InputError(f"the run needs {name}, which is not a class that qvirl evaluates with")
 

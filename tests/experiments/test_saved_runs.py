@@ -80,6 +80,9 @@ def test_the_user_can_name_a_module_and_the_method_is_never_built(qvirl_command,
     edit(run, {"env": {"_target_": "own_task.mkdir", "path": "made"}})
     assert "not a class that" in qvirl_command("evaluate", run, "--import", "own_task")
     assert not Path("made").exists()
+    edit(run, {"env": {"_target_": "logging.FileHandler", "filename": "made"}})
+    assert "not a class that" in qvirl_command("evaluate", run, "--import", "logging")
+    assert not Path("made").exists()
     assert "PYTHONPATH" in qvirl_command("evaluate", run, "--import", "absent")
 
 
