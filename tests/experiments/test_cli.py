@@ -168,7 +168,7 @@ def test_a_trained_expert_gives_demonstrations(qvirl_command, tmp_path):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("demos.path={folder}/nan.npz", "observations has 600 NaN"),
+        ("demos.path={folder}/nan.npz", "row 0 has a NaN or an infinity"),
         ("demos.path={folder}/uneven.npz", "observations has 200, actions has 3"),
         ("demos.path={folder}/empty.npz", "the file is empty"),
         ("demos.path={folder}/absent.npz", "No such file"),

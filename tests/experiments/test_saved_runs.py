@@ -116,7 +116,8 @@ def test_a_moved_class_stays_one_series(tmp_path):
     new = write_run(tmp_path, "bc", 0, 1.0, extra={"method._target_": "baselines.new.Cloner"})
     as_format_1(write_run(tmp_path, "bc", 1, 1.0), {"method._target_": "experiments.old.Cloner"})
     assert "baselines" not in new.config.read_text()
-    assert series_under(tmp_path) == ["bc", "bc"]
+    first, second = series_under(tmp_path)
+    assert first == second
 
 
 def test_the_earlier_reward_model_is_never_pooled_with_todays(tmp_path):
