@@ -233,5 +233,5 @@ def _register_installed_parts() -> None:
     for name in "qvirl", *(point.module for point in metadata.entry_points(group=ENTRY_POINTS)):
         within = getattr(importlib.import_module(name), "__path__", [])
         for module in pkgutil.walk_packages(within, f"{name}."):
-            with suppress(ModuleNotFoundError):  # It needs an extra that is not installed.
+            with suppress(ModuleNotFoundError, InputError):  # It needs an extra that is missing.
                 importlib.import_module(module.name)
