@@ -291,6 +291,8 @@ def _pairs(results: Results) -> Iterator[str]:
             f"on average it orders {ordered.mean():.0%} of episode pairs with confidence, "
             f"and {right.mean():.0%} of those rightly"
         )
+    elif len(ordered):
+        yield "it orders no pair of episodes with confidence"
 
 
 def _engines(results: Results) -> Iterator[str]:
