@@ -8,6 +8,7 @@ from functools import partial
 import equinox as eqx
 import numpy as np
 
+from baselines.contract import Actions, Observations
 from experiments.runs.seeds import Stream
 from experiments.tasks.data.experts import SHIPPED, SHIPPED_LEARNERS
 from experiments.tasks.rewards.distribution import body_of
@@ -16,7 +17,8 @@ from experiments.tasks.simulation.rollouts import Act, random_actions, roll_out
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError, Transitions
 from qvirl.data.coordinate_names import names_of
-from qvirl.practice.actors import TanhActor
+from qvirl.data.scaling import Scaling
+from qvirl.practice.actors import TanhActor, in_numpy
 from qvirl.storage import load_model
 
 # A pool is the same for every run of a task, whatever the run's own seed.
@@ -102,8 +104,8 @@ class Pool:
             used = np.flatnonzero(np.any(weights, axis=1))
             if all(usually_observed[row] in observed for row in used):
                 columns = [observed.index(usually_observed[row]) for row in used]
-                lean = eqx.tree_at(lambda each: each.network.weights[0], actor, weights[used])
-                acts.append(partial(_act_on, lean, columns))
+                lean = eqx.tree_at(lambda mlp: mlp.weights[0], actor.network, weights[used])
+                acts.append(partial(_act_on, in_numpy(lean), actor.actions, columns))
         return acts
 
 
@@ -116,5 +118,8 @@ def shipped_pool(simulator: Simulator) -> Episodes:
     return pool.noisy_expert(expert) + pool.other_behaviour()
 
 
-def _act_on(actor: TanhActor, columns: list[int], observations: np.ndarray) -> np.ndarray:
-    return actor.act(observations[:, columns])
+def _act_on(
+    network: Act, scaling: Scaling, columns: list[int], observations: Observations
+) -> Actions:
+    """In NumPy, since compiling each of a dozen policies would cost more than rolling them out."""
+    return np.asarray(scaling.to_user(np.tanh(network(observations[:, columns]))))

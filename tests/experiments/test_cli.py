@@ -35,6 +35,8 @@ def test_a_fit_leaves_a_whole_run_folder(run, demos):
     assert metrics["action_mse"] < 0.5
     assert metrics["simulator_steps"] == 160
     assert metrics["best_action_coverage"] is None
+    assert set(result["not_computed"]) == {name for name in metrics if metrics[name] is None}
+    assert "expert's policy is not known: best_action_coverage" in (run / "run.log").read_text()
     assert len(result["provenance"]["demonstrations_hash"]) == 64
     assert {path.name for path in (run / "figures").iterdir()} == {
         f"{name}.{kind}"

@@ -122,6 +122,7 @@ def test_a_study_of_ones_own_shares_demonstrations(qvirl_command, tmp_path, monk
     hashes = {result_of(folder)["provenance"]["demonstrations_hash"] for folder in folders}
     taken = sum("Took the demonstrations" in (each / "run.log").read_text() for each in folders)
     assert (len(folders), len(hashes), taken) == (4, 2, 2)
+    assert sum("Took the pool" in (each / "run.log").read_text() for each in folders) == 3
 
 
 def test_the_cache_computes_once_for_concurrent_jobs_and_mends_a_damaged_entry(tmp_path):
