@@ -112,7 +112,7 @@ class DDPG:
         critics = state.critics.step(gradient, scales.critic * self.learning_rate)
 
         def policy_loss(actor: MLP) -> Scalar:
-            cloning = cloning_loss(batch, jnp.tanh(actor(batch.observations)))
+            cloning = cloning_loss(batch, actor)
             return actor_loss(actor, critics.parameters[0], batch.observations) + cloning
 
         def improve(actor: Trained, targets: tuple[MLP, Critics]) -> tuple:

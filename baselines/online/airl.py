@@ -126,7 +126,7 @@ class _Adversarial(Wrapper):
         settings, (penalty_key, inner_key) = self.settings, jax.random.split(key)
         shown = settings.agent.demo_rows
         # A row's first step is terminal only if its span is that one step.
-        steps = batch._replace(terminated=batch.terminated * (batch.lengths == 1))
+        steps = batch._replace(terminated=batch.terminated * (batch.lengths == 1), lessons=None)
         expert, own, paired = (
             jax.tree.map(lambda column, rows=rows: column[rows], steps)
             for rows in (slice(shown), slice(shown, None), slice(-shown, None))

@@ -56,4 +56,4 @@ class OnlineImitator:
         if task.resume_folder is not None:
             folder = task.resume_folder / f"training-{fingerprint(demos, self, task.seed)}"
             training = replace(training, snapshots=Snapshots(folder))
-        return training, inputs, partial(imitate, clone=clone, inputs=inputs)
+        return training, inputs, partial(imitate, inputs=inputs)

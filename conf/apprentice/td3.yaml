@@ -1,4 +1,4 @@
 defaults: [ddpg, _self_]
 learner:
   td3: true
-  tau: 0.04  # its targets move on every second update
+  tau: 0.06  # its targets move on every second update

@@ -8,4 +8,4 @@ name: airl_ddpg
 agent:
   learner:
     td3: true
-    tau: 0.04  # its targets move on every second update
+    tau: 0.06  # its targets move on every second update

@@ -166,7 +166,7 @@ class _Gathering:
             return DenseReward.fit(self.demos, own, inputs, agent.learner.gamma, length)
 
         training = self.training("practice", tries, len(tries), demos=self.demos, refit=refit)
-        apprentice, outcome = imitate(agent, training, self.start, inputs)
+        apprentice, outcome = imitate(agent, training, inputs)
         assert outcome.buffer is not None
         reward = refit(outcome.state, outcome.buffer)
         trials = [self.trial(act, trial_steps) for act in (apprentice.act, self.start)]

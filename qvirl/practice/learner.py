@@ -49,7 +49,7 @@ class Learner(Protocol):
 
 @runtime_checkable
 class ImitatingLearner(Learner, Protocol):
-    """A learner that can start from a clone, and whose policy heeds `Batch.cloning`."""
+    """A learner that can start from a clone, and whose policy heeds `Batch.lessons`."""
 
     def with_greedy_network(self, state: Any, network: MLP) -> Any: ...
 

@@ -137,8 +137,8 @@ class NAF:
 
         def loss(networks: list[MLP]) -> Scalar:
             outputs = jnp.hstack([network(batch.observations) for network in networks])
-            q = Quadratic.from_outputs(outputs)
-            return jnp.mean((q(batch.actions) - target) ** 2) + cloning_loss(batch, q.peak)
+            q = Quadratic.from_outputs(outputs)(batch.actions)
+            return jnp.mean((q - target) ** 2) + cloning_loss(batch, networks[0])
 
         value, gradients = jax.value_and_grad(loss)(_networks(state))
         trained = state.trained.step(gradients[-1], scales.critic * self.learning_rate)

@@ -62,7 +62,7 @@ class OffPolicyAgent:
         actor_rate_share: The policy's learning rate, as a share of the values'.
         warmup_rounds: Rounds in which only the values learn, if the buffer starts with episodes.
         demo_share: The share of each batch that comes from the demonstrations, if there are any.
-        cloning_weight: The weight of the policy's squared error on those demonstrations.
+        cloning_weight: The weight of an imitator's squared error on those demonstrations.
         refit_every: The steps between refits of the reward, if it is refitted.
     """
 
@@ -248,9 +248,7 @@ class _Loop:
             self.demos.sample(rng, (updates, shown), *span),
             self.buffer.sample(rng, (updates, agent.batch_size - shown), *span),
         )
-        weights = np.zeros((updates, agent.batch_size), np.float32)
-        weights[:, :shown] = agent.cloning_weight * agent.batch_size / shown
-        return jax.tree.map(lambda *each: np.hstack(each), *parts)._replace(cloning=weights)
+        return jax.tree.map(lambda *each: np.hstack(each), *parts)
 
     def learn(self, step: int, scales: RateScales) -> dict[str, float]:
         batches = self.sample(np.random.default_rng([self.training.seed, step, 2]))

@@ -13,11 +13,16 @@ from qvirl.practice.rollouts import Steps
 RELABELLED_AT_ONCE = 8192
 
 
-class Batch(NamedTuple):
-    """Each row spans `lengths` steps, and `rewards` is their discounted sum.
+class Lessons(NamedTuple):
+    """Actions for a policy to copy, and the weight of its errors."""
 
-    `cloning` is the weight with which the policy should copy each row's action, if it should.
-    """
+    states: Float[Array, "n obs"]
+    actions: Float[Array, "n act"]
+    weight: float = 1.0
+
+
+class Batch(NamedTuple):
+    """Each row spans `lengths` steps, and `rewards` is their discounted sum."""
 
     observations: Float[Array, "*batch obs"]
     actions: Float[Array, "*batch act"]
@@ -25,7 +30,7 @@ class Batch(NamedTuple):
     next_observations: Float[Array, "*batch obs"]
     terminated: Float[Array, "*batch"]
     lengths: Float[Array, "*batch"]
-    cloning: Float[Array, "*batch"] | None = None
+    lessons: Lessons | None = None
 
 
 def td_target(
@@ -35,11 +40,13 @@ def td_target(
     return batch.rewards + gamma**batch.lengths * (1 - batch.terminated) * next_value
 
 
-def cloning_loss(batch: Batch, actions: Float[Array, "batch act"]) -> Scalar:
-    """The weighted squared distance of a policy's `actions` from the demonstrated ones."""
-    if batch.cloning is None:
+def cloning_loss(batch: Batch, policy: Callable[[Array], Array]) -> Scalar:
+    """The weighted squared error of `tanh(policy(s))` on any lessons. Later outputs are ignored."""
+    if batch.lessons is None:
         return jnp.float32(0)
-    return jnp.mean(batch.cloning * jnp.sum((actions - batch.actions) ** 2, axis=-1))
+    states, actions, weight = batch.lessons
+    errors = jnp.tanh(policy(states)[:, : actions.shape[1]]) - actions
+    return weight * jnp.sum(errors**2, axis=1).mean()
 
 
 class ReplayBuffer:

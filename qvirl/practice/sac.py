@@ -68,7 +68,6 @@ class SAC:
     layer_norm: bool = False
     initial_temperature: float = 1.0
     target_entropy: float = -1.0
-    critics: int = 2
     backup_entropy: bool = True
     actor_stride: int = 1
 
@@ -76,7 +75,6 @@ class SAC:
         require_count(
             actor_width=self.actor_width,
             critic_width=self.critic_width,
-            critics=self.critics,
             actor_stride=self.actor_stride,
         )
         require_positive(
@@ -95,7 +93,7 @@ class SAC:
         actor_key, critic_key = jax.random.split(key)
         dims, width = (observation_dim, action_dim), self.actor_width
         actor = MLP.init(actor_key, (observation_dim, width, width, 2 * action_dim), "relu")
-        critics = init_critics(critic_key, self.critics, dims, self.critic_width, self.layer_norm)
+        critics = init_critics(critic_key, 2, dims, self.critic_width, self.layer_norm)
         log_temperature = jnp.float32(math.log(self.initial_temperature))
         return SACState(Trained.start(Parameters(actor, critics, log_temperature)), critics)
 
@@ -133,17 +131,16 @@ class SAC:
         fixed = state.trained.parameters
         temperature = jnp.exp(fixed.log_temperature)
         target = self.target(state, batch, next_key)
-        some = jax.tree.map(lambda column: column[:: self.actor_stride], batch)
+        states = batch.observations[:: self.actor_stride]
 
         def total_loss(free: Parameters) -> tuple[Scalar, Metrics]:
             # Each term reads its own part of `free` and the rest from `fixed`.
             q = action_values(free.critics, batch.observations, batch.actions)
             critic_loss = jnp.mean((q - target) ** 2)
-            outputs = free.actor(some.observations)
-            actions, log_density = sample_action(outputs, action_key)
-            actor_q = -largest(-action_values(fixed.critics, some.observations, actions).T)
+            actions, log_density = sample_action(free.actor(states), action_key)
+            actor_q = -largest(-action_values(fixed.critics, states, actions).T)
             actor_loss = jnp.mean(temperature * log_density - actor_q)
-            actor_loss += cloning_loss(some, jnp.tanh(outputs[:, : actions.shape[1]]))
+            actor_loss += cloning_loss(batch, free.actor)
             entropy = -jax.lax.stop_gradient(log_density.mean())
             temperature_loss = free.log_temperature * (
                 entropy - self.target_entropy * actions.shape[-1]

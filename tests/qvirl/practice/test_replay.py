@@ -6,7 +6,7 @@ import pytest
 
 from qvirl import InputError
 from qvirl.practice.controls import BoxControls
-from qvirl.practice.replay import Batch, ReplayBuffer, cloning_loss, td_target
+from qvirl.practice.replay import Batch, Lessons, ReplayBuffer, cloning_loss, td_target
 from qvirl.practice.rollouts import Collector, Steps, no_reward, opened
 
 
@@ -83,8 +83,10 @@ def test_spans_follow_one_of_several_environments():
 
 
 def test_the_cloning_loss_by_hand():
-    batch = Batch(None, np.array([[1.0, 0], [0, 0]]), *[None] * 4, np.array([4.0, 0]))
-    assert cloning_loss(batch, np.array([[0.0, 2], [9, 9]])) == 4 * 5 / 2
+    batch = Batch(
+        None, *[None] * 5, Lessons(np.array([[0.0, 99, 7], [0, 0, 7]]), np.eye(2)[::-1] / 2, 4.0)
+    )
+    assert cloning_loss(batch, lambda states: states) == 4 * (0.25 + 0.25) / 2
 
 
 def pendulum():
