@@ -7,8 +7,7 @@ from qvirl import Posterior
 from qvirl.posterior.distributions import ActionDistribution, Prediction
 from qvirl.storage import storable
 
-# In prior variances. The implied rewards are then free, and their term in the density is flat.
-ENDLESS_NUGGET = 1e12
+OF_THE_POLICY = "beta", "weight_decay", "noise_share", "two_peak_evidence", "elbo_gain"
 
 
 @storable("actions_only")
@@ -20,7 +19,7 @@ class ActionsOnly:
 
     @property
     def diagnostics(self) -> dict[str, float]:
-        return {k: v for k, v in self.posterior.diagnostics.items() if k != "nugget"}
+        return {k: v for k, v in self.posterior.diagnostics.items() if k in OF_THE_POLICY}
 
     def act(self, observations: Observations) -> Actions:
         return self.posterior.act(observations)

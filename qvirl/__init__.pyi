@@ -7,27 +7,25 @@ from .data.transitions import Transitions
 from .fit import fit_qvirl, fit_valuewalk
 from .inference.elbo import Elbo
 from .inference.mixing import Mixing, Nuts
-from .posterior.discrete import DiscretePosterior
+from .inference.problem import ModelSettings
 from .posterior.loading import load
-from .posterior.mixture import MixturePosterior
 from .posterior.posterior import Posterior
 from .practice.settings import Practice
-from .q.build import ModelSettings
-from .reward.priors import GPPrior, LinearKernel, QuadraticMean, RBFKernel
+from .reward.kernels import LinearKernel, RBFKernel
+from .reward.priors import FeaturePrior, GPPrior, QuadraticMean, SparsePrior
 from .support.errors import DivergenceError, InputError, MixingError, QvirlError
 
 __all__ = [
     "Cloning",
-    "DiscretePosterior",
     "DivergenceError",
     "Elbo",
+    "FeaturePrior",
     "Features",
     "GPPrior",
     "InputError",
     "LinearKernel",
     "Mixing",
     "MixingError",
-    "MixturePosterior",
     "ModelSettings",
     "Nuts",
     "Posterior",
@@ -35,6 +33,7 @@ __all__ = [
     "QuadraticMean",
     "QvirlError",
     "RBFKernel",
+    "SparsePrior",
     "Transitions",
     "fit_qvirl",
     "fit_valuewalk",

@@ -1,87 +1,102 @@
 """The library's entry points: one model, fitted by either of two engines."""
 
+import logging
+from collections.abc import Sequence
 from pathlib import Path
-
-import jax
-from jaxtyping import PRNGKeyArray
+from typing import Any
 
 from qvirl.cloning.features import Features, as_features
 from qvirl.data.bounds import Bounds
 from qvirl.data.forms import Form
 from qvirl.data.transitions import Transitions
-from qvirl.inference.elbo import Elbo, fit_gaussian
+from qvirl.data.units import encode_actions
+from qvirl.inference.assemble import assemble_posterior
+from qvirl.inference.elbo import Elbo, fit_gaussians
 from qvirl.inference.mixing import Nuts
-from qvirl.inference.valuewalk import sample_weights
-from qvirl.posterior.assemble import AnyPosterior, assemble_posterior
-from qvirl.q.build import Model, ModelSettings, build_model
-from qvirl.q.problem import pose_problem
-from qvirl.reward.priors import GPPrior
-from qvirl.support.compilation import with_one_blas_thread
-from qvirl.support.errors import require_count, require_positive
+from qvirl.inference.model import Model, build_model, comparison_model
+from qvirl.inference.problem import ModelSettings, Problem
+from qvirl.inference.simulator import Env, Simulator, practise
+from qvirl.inference.valuewalk import sample_chains
+from qvirl.posterior.posterior import Posterior
+from qvirl.practice.settings import Practice
+from qvirl.reward.priors import Prior, SparsePrior
+from qvirl.support.compilation import make_room_to_compile, with_one_blas_thread
+from qvirl.support.errors import (
+    InputError,
+    require_components,
+    require_count,
+    require_discount,
+    require_positive,
+)
 from qvirl.support.progress import Progress, ProgressBar
-from qvirl.support.randomness import numpy_generator
 
-DEFAULT_GAMMA = 0.95
+log = logging.getLogger(__name__)
+
+Auxiliary = Transitions | Sequence[Transitions] | None
 
 
 @with_one_blas_thread
 def fit_qvirl(
-    demos: Transitions | None,
-    aux: Transitions | None = None,
-    *,
-    prior: GPPrior | None = None,
-    beta: float | None = None,
-    gamma: float = DEFAULT_GAMMA,
-    action_bounds: Bounds | None = None,
-    action_count: int | None = None,
-    seed: int = 0,
-    features: Features | str = "network",
-    form: str = Form.SATURATING,
-    components: int = 1,
-    model: ModelSettings = ModelSettings(),
-    elbo: Elbo = Elbo(),
-    progress: Progress | None = None,
-) -> AnyPosterior:
-    """Fit a Gaussian posterior over Q-functions, and the rewards that they imply.
+    demos: Transitions | None, aux: Auxiliary = None, *, elbo: Elbo = Elbo(), **settings: Any
+) -> Posterior:
+    """Fit a posterior over rewards and Q-functions by variational inference.
 
     Args:
-        demos: The expert's transitions. With none, the reward posterior is the prior.
-        aux: Transitions from any policy. They show where other actions lead, which is what makes
-            the demonstrations informative about the reward.
-        prior: The Gaussian process on the reward. By default an RBF of scale 1, with lengths
-            taken from the demonstrations.
-        beta: The expert's rationality. By default it is estimated by cross-validation.
-        gamma: The discount.
+        demos: The expert's transitions. With none, the reward's posterior is its prior.
+        aux: Transitions from any policy. They show where other actions lead and, if they form
+            episodes, what the expert does better than. A list is a set for each kind of policy,
+            and the kinds count equally.
+        elbo: Settings of the variational steps.
+
+    Keyword Args:
+        env: A Gymnasium id, or a function that makes an environment. The fit then gathers its own
+            auxiliary episodes, and never reads the reward. It also gives the actions' bounds.
+        practice: The budget of simulator steps, and how it is spent.
+        prior: A `SparsePrior` (the default), a `FeaturePrior` or a `GPPrior`.
+        beta: The expert's rationality. By default it is estimated.
+        gamma: The discount. By default 0.95.
         action_bounds: `(low, high)`, or None for unbounded actions.
         action_count: For discrete actions, how many there are. They are numbered from 0.
         seed: Decides every random choice.
         features: `"network"`, `"quadratic"` or a `Features`.
         form: `"saturating"` or `"squashed"`: how Q meets the bounds, if there are any.
         components: How many peaks Q may have in the action. Each is a quadratic.
-        model: Settings for the networks and the evaluation set.
-        elbo: Settings for the variational steps, including `max_mean` or `moments`.
+        model: Settings of the Bellman solve, of the comparisons and of cloning.
+        checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
         progress: Told of each phase's progress. By default, a bar on a terminal.
-
-    Returns:
-        A `Posterior`, or with several components a `MixturePosterior`, or given `action_count` a
-        `DiscretePosterior`.
     """
-    progress = progress or ProgressBar()
-    built, key = prepare_model(
-        *(demos, aux, prior, beta, gamma, action_bounds, action_count),
-        *(seed, features, form, model, progress, components),
-    )
-    return assemble_posterior(built, fit_gaussian(built.density, elbo, key, progress))
+    model, apprentice = prepare_model(demos, aux, **settings)
+    return assemble_posterior(model, fit_gaussians(model, elbo), apprentice)
 
 
 @with_one_blas_thread
 def fit_valuewalk(
+    demos: Transitions | None, aux: Auxiliary = None, *, nuts: Nuts = Nuts(), **settings: Any
+) -> Posterior:
+    """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
+
+    Args:
+        demos: As for `fit_qvirl`.
+        aux: Likewise.
+        nuts: The chains, the mixing that they must reach, and their budget.
+
+    Raises:
+        MixingError: If the chains have not mixed when the budget is spent.
+    """
+    model, apprentice = prepare_model(demos, aux, **settings)
+    answer = sample_chains(model, nuts, settings.get("checkpoint"))
+    return assemble_posterior(model, answer, apprentice)
+
+
+def prepare_model(
     demos: Transitions | None,
-    aux: Transitions | None = None,
+    aux: Auxiliary = None,
     *,
-    prior: GPPrior | None = None,
+    env: Env | None = None,
+    practice: Practice = Practice(),
+    prior: Prior | None = None,
     beta: float | None = None,
-    gamma: float = DEFAULT_GAMMA,
+    gamma: float = 0.95,
     action_bounds: Bounds | None = None,
     action_count: int | None = None,
     seed: int = 0,
@@ -89,53 +104,67 @@ def fit_valuewalk(
     form: str = Form.SATURATING,
     components: int = 1,
     model: ModelSettings = ModelSettings(),
-    nuts: Nuts = Nuts(),
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
-) -> AnyPosterior:
-    """Sample by NUTS the model that `fit_qvirl` approximates, given the same arguments.
-
-    With a single quadratic each draw values a successor at its own best action. With a mixture or
-    discrete actions it takes the mode's, as `max_mean` does.
-
-    Args:
-        nuts: The chains, the mixing that they must reach, and their budget.
-        checkpoint: A folder in which to keep the chains. The same call again resumes them.
-
-    Raises:
-        MixingError: If the chains have not mixed when the budget is spent.
-    """
-    progress = progress or ProgressBar()
-    built, key = prepare_model(
-        *(demos, aux, prior, beta, gamma, action_bounds, action_count),
-        *(seed, features, form, model, progress, components),
-    )
-    return assemble_posterior(built, sample_weights(built.density, nuts, key, checkpoint, progress))
-
-
-def prepare_model(
-    demos: Transitions | None,
-    aux: Transitions | None,
-    prior: GPPrior | None,
-    beta: float | None,
-    gamma: float,
-    action_bounds: Bounds | None,
-    action_count: int | None,
-    seed: int,
-    features: Features | str,
-    form: str,
-    settings: ModelSettings,
-    progress: Progress,
-    components: int = 1,
-) -> tuple[Model, PRNGKeyArray]:
-    """The model that both engines share, and the key for whichever of them runs on it."""
+) -> tuple[Model, Any]:
+    """The model that both engines share, and the apprentice, if one practised."""
+    make_room_to_compile()
+    demos, kinds = _checked_data(demos, aux)
+    if not (prior is None or isinstance(prior, Prior)):
+        raise InputError(
+            f"prior must be qvirl.GPPrior, FeaturePrior or SparsePrior, got {type(prior).__name__}"
+        )
     require_positive(beta=beta)
     require_count(0, seed=seed)
-    data_key, model_key, engine_key = jax.random.split(jax.random.key(seed), 3)
-    problem = pose_problem(
-        *(demos, aux, prior, gamma, action_bounds, action_count, form),
-        *(settings.evaluation_size, numpy_generator(data_key), components),
+    require_discount(gamma=gamma)
+    simulator = None if env is None else Simulator.of(env)
+    if simulator is not None:
+        demos = simulator.named(demos)
+        if action_bounds is None and action_count is None:
+            action_bounds, action_count = simulator.bounds, simulator.action_count
+    require_components(components, action_count)
+
+    kinds = [steps.matched_to(demos, "aux", "demos") for steps in kinds]
+    together = Transitions.concatenate([demos[:0], *kinds])
+    demos, together, units = encode_actions(demos, together, action_bounds, action_count)
+    starts = [sum(map(len, kinds[:index])) for index in range(len(kinds))]
+    continuous = Form.choose(form, bounded=units.box is not None)
+    problem = Problem(
+        demos=demos,
+        kinds=[together[start : start + len(x)] for start, x in zip(starts, kinds, strict=True)],
+        units=units,
+        form=continuous if action_count is None else Form.DISCRETE,
+        components=components,
+        prior=prior or SparsePrior(),
+        beta=beta,
+        gamma=float(gamma),
+        features=as_features(features),
+        settings=model,
+        seed=seed,
+        progress=progress or ProgressBar(),
     )
-    progress("prior", 1, 1, {})
-    built = build_model(problem, beta, as_features(features), settings, model_key, progress)
-    return built, engine_key
+    apprentice = None
+    if simulator is not None and practice.steps:
+        comparison_model(
+            problem
+        )  # A fault in the prior must show before the simulator's time goes.
+        problem, apprentice = practise(problem, simulator, practice, checkpoint)
+    elif not kinds:
+        log.warning(
+            "No auxiliary transitions, so this fit is offline: it learns the policy, but "
+            "demonstrations alone say little about the reward"
+        )
+    return build_model(problem), apprentice
+
+
+def _checked_data(demos: Any, aux: Any) -> tuple[Transitions, list[Transitions]]:
+    kinds = [] if aux is None else list(aux) if isinstance(aux, list | tuple) else [aux]
+    for name, given in [*(("aux", steps) for steps in kinds), ("demos", demos)]:
+        if not isinstance(given, Transitions) and not (name == "demos" and given is None):
+            raise InputError(f"{name} must be qvirl.Transitions, got {type(given).__name__}")
+    if demos is None and not kinds:
+        raise InputError("give demonstrations, auxiliary transitions, or both")
+    shown = kinds[0][:0] if demos is None else demos.distinct_episodes()
+    for steps in kinds:
+        steps.require_sizes("aux", shown.observation_dim, shown.action_dim, "demos")
+    return shown.replace(rewards=None), [x.replace(rewards=None) for x in kinds if len(x)]

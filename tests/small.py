@@ -20,7 +20,7 @@ BC = [*COMMON, "method=bc", *small_clone("method", "method.cloning")]
 QVIRL = [
     *COMMON,
     *small_clone("method", "method.model.cloning"),
-    *("method.model.steps=200", "method.features.landmarks=8", "method.elbo.steps=10"),
+    *("method.model.steps=4", "method.features.landmarks=8", "method.elbo.steps=1"),
     "auxiliary.transitions=160",
 ]
 

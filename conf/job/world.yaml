@@ -5,7 +5,7 @@ name: engines
 
 env:
   _target_: experiments.tasks.worlds.kinds.WorldKind
-  id: gp  # or lq, or choice
+  id: gp  # or noisy, lq, choice or obstacle
   episodes: 40
 
 features: network  # or quadratic

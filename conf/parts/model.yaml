@@ -1,6 +1,6 @@
 # The model that QVIRL and ValueWalk share.
 defaults:
-  - /prior: rbf
+  - /prior: sparse
   - network@features
   - cloning@model.cloning
   - _self_
@@ -10,12 +10,10 @@ gamma: 0.95
 form: saturating  # or squashed
 components: 1  # the peaks that Q may have in the action
 features:
-  landmarks: 64
-  nugget: 0.004
-  weight_precision: 0.0001
-  value_decay: 1.0
+  landmarks: 256  # the most radial functions in Q's basis
 model:
   _target_: qvirl.ModelSettings
-  steps: 2500
-  learning_rate: 0.005
-  evaluation_size: 1000
+  steps: 15  # the most rounds of policy iteration
+  evaluation_size: 4000  # the transitions on which the Bellman equation is solved
+  comparisons: 80.0  # how many independent comparisons the auxiliary segments count as
+  bellman: true  # false leaves out the likelihood of the expert's actions

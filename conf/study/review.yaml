@@ -7,7 +7,6 @@ hydra:
     parts:
       engines:
         - method=valuewalk,qvirl
-        - method.model.evaluation_size=500
         - demos.trajectories=1
         - seed=0,1,2
       baselines: ["method=avril,bc", demos.trajectories=1, "seed=0,1,2"]

@@ -73,9 +73,9 @@ def parser() -> argparse.ArgumentParser:
     _add_benchmarks(commands.add_parser("benchmark", help="time the engines or the agents"))
 
     worlds = commands.add_parser("worlds", help="check QVIRL on worlds with known answers")
-    worlds.add_argument("kind", choices=["gp", "lq", "choice"])
+    worlds.add_argument("kind", choices=["gp", "noisy", "lq", "choice", "obstacle"])
     worlds.add_argument("--count", type=int, default=20, help="how many worlds")
-    worlds.add_argument("--episodes", type=int, default=40, help="demonstrations, of 5 steps each")
+    worlds.add_argument("--episodes", type=int, default=40, help="of demonstration")
     worlds.add_argument("--features", choices=["network", "quadratic"], default="network")
     worlds.add_argument("--state-value", choices=["max_mean", "moments"], default="max_mean")
     return root

@@ -4,18 +4,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from baselines.contract import Policy, Task
-from baselines.no_prior import ENDLESS_NUGGET, ActionsOnly
+from baselines.no_prior import ActionsOnly
 from qvirl import (
     Elbo,
     Features,
-    GPPrior,
-    InputError,
     ModelSettings,
     Nuts,
-    Posterior,
     fit_qvirl,
     fit_valuewalk,
 )
+from qvirl.reward.priors import Prior
 from qvirl.support.errors import require_count
 
 
@@ -24,7 +22,7 @@ class Engine:
     """The settings of the model that the engines share."""
 
     name: str
-    prior: GPPrior
+    prior: Prior
     beta: float | None
     gamma: float
     features: Features
@@ -37,13 +35,17 @@ class Engine:
 
     def _arguments(self, task: Task) -> dict[str, Any]:
         settings = {name: value for name, value in vars(self).items() if name != "name"}
+        if task.practice is not None:
+            settings |= {"env": task.make_env, "practice": task.practice}
+        gathers_its_own = task.practice is not None and task.practice.steps > 0
         return settings | {
             "demos": task.demos,
-            "aux": task.gather_auxiliary(),
+            "aux": None if gathers_its_own else task.gather_auxiliary(),
             "action_bounds": task.action_bounds,
             "action_count": task.action_count,
             "seed": task.seed,
             "progress": task.progress,
+            "checkpoint": task.resume_folder,
         }
 
 
@@ -57,17 +59,14 @@ class QVIRL(Engine):
 
 @dataclass(frozen=True)
 class NoRewardPrior(Engine):
-    """A control: QVIRL's networks, data and Gaussian, with the prior on the reward taken out."""
+    """A control: QVIRL's clone and its error bars, with nothing that ties them to a reward."""
 
     elbo: Elbo
 
     def fit(self, task: Task) -> Policy:
-        if task.action_count is not None or self.components > 1:
-            raise InputError(f"{self.name} needs continuous actions, and one component")
-        free = replace(self, features=replace(self.features, nugget=ENDLESS_NUGGET))
-        posterior = fit_qvirl(**free._arguments(task))
-        assert isinstance(posterior, Posterior)
-        return ActionsOnly(posterior)
+        untied = replace(self, model=replace(self.model, bellman=False, comparisons=0.0))
+        alone = replace(task, practice=None, gather_auxiliary=lambda: None)
+        return ActionsOnly(fit_qvirl(**untied._arguments(alone)))
 
 
 @dataclass(frozen=True)
@@ -75,4 +74,4 @@ class ValueWalk(Engine):
     nuts: Nuts
 
     def fit(self, task: Task) -> Policy:
-        return fit_valuewalk(**self._arguments(task), checkpoint=task.resume_folder)
+        return fit_valuewalk(**self._arguments(task))

@@ -18,9 +18,8 @@ from experiments.tasks.data.demonstrations import Demonstrations, DemonstrationS
 from experiments.tasks.simulation.no_simulator import Environment, describe_space
 from experiments.tasks.simulation.rewardless import RewardlessFactory
 from experiments.tasks.simulation.simulator import Simulator
-from qvirl import Practice, Transitions
+from qvirl import Posterior, Practice, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
-from qvirl.posterior.assemble import AnyPosterior
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import require_count
 from qvirl.support.progress import silent
@@ -110,7 +109,7 @@ class FitJob:
         apprentice = load_model(folder.apprentice) if folder.apprentice.is_dir() else None
         report = evaluation.run(policy, control, demos, env, seed, apprentice, cache)
         # The engines have warned already.
-        if not (isinstance(policy, AnyPosterior) or settings["method"].get("components", 1) > 1):
+        if not (isinstance(policy, Posterior) or settings["method"].get("components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
         return report

@@ -20,6 +20,7 @@ RENAMED_CLASSES: dict[int, dict[str, str]] = {
         "ValueWalk": "ValueWalk@0.4",
         "NoRewardPrior": "NoRewardPrior@0.4",
         "ModelSettings": "ModelSettings@0.4",
+        "Elbo": "Elbo@0.4",
         # The apprentice's discriminator, and the online methods that started from scratch.
         "Practice": "Practice@0.4",
         "SQIL": "SQIL@0.4",

@@ -9,11 +9,9 @@ from scipy.special import log_softmax
 
 from qvirl.cloning.features import Features, Regressor
 from qvirl.cloning.regression import Cloning, predict
-from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import CrossValidation, Locations
 from qvirl.data.examples import Examples
 from qvirl.data.forms import Form
-from qvirl.q.discrete import contrasts
 from qvirl.storage import storable
 from qvirl.support.arrays import map_blocks
 from qvirl.support.progress import Progress
@@ -24,13 +22,6 @@ class Classifier(eqx.Module):
     policy: Regressor
     decay: float
     held_out_error: float
-
-    def is_contradicted_by(self, policy: Regressor, demos: Examples) -> bool:
-        """Whether these contrasts of logits fit decisively worse than the folds did blind."""
-        outputs = demos.map_states(partial(predict, policy, Form.DISCRETE))
-        logits = outputs @ contrasts(demos.action_dim)
-        excess = cross_entropy(logits, demos.actions) - self.held_out_error
-        return len(demos) * excess > DECISIVE_EVIDENCE
 
     def log_probabilities(self, states: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "n act"]:
         logits = map_blocks(partial(predict, self.policy, Form.DISCRETE), states)

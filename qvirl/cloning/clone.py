@@ -5,7 +5,6 @@ from functools import partial
 import equinox as eqx
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
-from scipy import stats
 
 from qvirl.cloning.features import Features, Regressor
 from qvirl.cloning.novelty import choose_anchors, novelty
@@ -19,7 +18,6 @@ from qvirl.storage import storable
 from qvirl.support.progress import Progress
 
 PEERS = 5
-TOLERATED_ERROR_RATIO = 1.05
 PEERS_PER_FOLD = 2
 # The error model has a few numbers for each action dimension, which this many steps settle.
 MOST_JUDGED_STEPS = 10_000
@@ -39,18 +37,6 @@ class Clone(eqx.Module):
 
     def location(self, states: Float[np.ndarray, "n obs"]) -> Locations:
         return np.asarray(predict(self.policy, Form(self.form), states))
-
-    def is_contradicted_by(self, policy: Regressor, demos: Examples) -> bool:
-        """Whether `policy` fits the demonstrations clearly worse than the folds did blind."""
-        locations = demos.map_states(partial(predict, policy, Form(self.form)))
-        actions = demos.actions
-        z = (locations - actions) / np.sqrt(self.errors.noise + self.errors.typical_misfit)
-        free = z[Form(self.form).censored_side(actions) == 0]
-        if free.size == 0:
-            return False
-        # The median of n half-normal draws has a relative sd of 1.17 / sqrt(n).
-        ratio = np.median(np.abs(free)) / stats.norm.ppf(0.75)
-        return bool(ratio > TOLERATED_ERROR_RATIO + 2 * 1.17 / np.sqrt(free.size))
 
     def misfit(self, states: Float[np.ndarray, "n obs"], location: Locations) -> Locations:
         """The variance of the expert's noise-free action about `location`."""

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from qvirl.storage import storable
-from qvirl.support.errors import require_choice, require_count, require_positive
+from qvirl.support.errors import require_choice, require_count
 from qvirl.support.networks import ACTIVATIONS, MLP
 
 
@@ -57,27 +57,22 @@ class Regressor(eqx.Module):
 
 @dataclass(frozen=True)
 class Features:
-    """A feature map, with the slack that the model needs to use it.
+    """The network that clones the expert, and the most radial functions in Q's basis.
 
-    `landmarks` counts the radial features that join the networks' own after they are fitted.
-    `nugget` is the least variance of the implied reward about the true one, as a share of the
-    prior's variance. `weight_precision` is that of the vague prior on the last layers, and
-    `value_decay` that of the prior on the value network's weights while it is fitted.
+    Args:
+        hidden: The widths of the hidden layers.
+        activation: "elu", "relu" or "tanh".
+        expansion: "none", or "quadratic" to feed the network the monomials of the state.
+        landmarks: The most radial functions of the state. A fit uses as many as its data support.
     """
 
     hidden: tuple[int, ...] = (64, 64)
     activation: str = "elu"
     expansion: str = "none"
-    landmarks: int = 64
-    nugget: float = 0.004
-    weight_precision: float = 1e-4
-    value_decay: float = 1.0
+    landmarks: int = 256
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "hidden", tuple(self.hidden))
-        require_positive(
-            nugget=self.nugget, weight_precision=self.weight_precision, value_decay=self.value_decay
-        )
         require_count(0, landmarks=self.landmarks)
         for width in self.hidden:
             require_count(hidden=width)
@@ -92,14 +87,7 @@ class Features:
 
 NAMED_FEATURES = {
     "network": Features(),
-    "quadratic": Features(
-        hidden=(),
-        expansion="quadratic",
-        landmarks=0,
-        nugget=1e-4,
-        weight_precision=1e-5,
-        value_decay=1e-5,
-    ),
+    "quadratic": Features(hidden=(), expansion="quadratic", landmarks=0),
 }
 
 

@@ -12,7 +12,6 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
 from qvirl.cloning.features import Regressor
 from qvirl.cloning.regression import predict
-from qvirl.cloning.residuals import DECISIVE_EVIDENCE
 from qvirl.cloning.validation import Actions, CrossValidation, Locations
 from qvirl.data.examples import Examples
 from qvirl.data.forms import Form
@@ -71,14 +70,6 @@ class MixtureClone(eqx.Module):
     held_out_log_likelihood: float
     components: int = eqx.field(static=True)
     form: str = eqx.field(static=True)
-
-    def is_contradicted_by(self, policy: Regressor, demos: Examples) -> bool:
-        """Whether `policy` fits the demonstrations decisively worse than the folds did blind."""
-        shape = Shape(Form(self.form), self.components)
-        _, score = shape.best_spread(
-            demos.map_states(lambda s: outputs_of(policy, s)), demos.actions
-        )
-        return len(demos) * (self.held_out_log_likelihood - score) > DECISIVE_EVIDENCE
 
 
 @dataclass(frozen=True)

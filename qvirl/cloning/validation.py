@@ -91,6 +91,9 @@ class CrossValidation:
             locations[unseen] = self.demos.map_states(partial(self.predict, policy))[unseen]
         return locations
 
+    def fit_without(self, fold: int, decay: float) -> Regressor:
+        return self._fit([_Plan(decay, 0, fold)])[0]
+
     def fit_to_all(self, decay: float, attempts: int) -> list[Regressor]:
         return self._fit([_Plan(decay, attempt, None) for attempt in range(attempts)])
 

@@ -12,6 +12,7 @@ from qvirl.support.errors import require_choice
 class Form(StrEnum):
     SATURATING = "saturating"  # mu is free, and the actuator clips
     SQUASHED = "squashed"  # mu passes through tanh
+    TRUNCATED = "truncated"  # mu is free, and the expert is Boltzmann over the box
     UNBOUNDED = "unbounded"
     DISCRETE = "discrete"  # the outputs are logits, and actions are one-hot
 

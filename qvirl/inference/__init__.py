@@ -1,1 +1,1 @@
-"""Inference on the model's weights."""
+"""The model's one log density, and the two engines that fit it: QVIRL and ValueWalk."""

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from numpyro.infer.hmc import HMCState
 
 from qvirl.inference.checkpoint import Checkpoint
 from qvirl.inference.mixing import Mixing, Nuts
-from qvirl.inference.target import Target
+from qvirl.inference.target import Label, Target
 from qvirl.support.arrays import to_device
 from qvirl.support.compilation import compiled
 from qvirl.support.errors import MixingError
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 ROUND = 50
 STEP_SIZE_ATTEMPTS = 3
 FIRST_STEP_SIZE = 0.1
+JUMPS = 3
 
 
 class Trace(NamedTuple):
@@ -32,6 +33,11 @@ class Trace(NamedTuple):
     monitored: Float[np.ndarray, "chains draws quantities"]
     diverged: Bool[np.ndarray, "chains draws"]
     leapfrog_steps: Int[np.ndarray, "chains draws"]
+    labels: Int[np.ndarray, "chains draws"] | None
+
+
+# The sampler's own state, and the part of the target that the chain is in.
+State = tuple[HMCState, Label]
 
 
 class _Tuning(NamedTuple):
@@ -63,7 +69,9 @@ class Chains:
         identity = target, self._tuning, starts, keys
         self._checkpoint = None if checkpoint is None else Checkpoint.of(checkpoint, identity)
         if self._checkpoint and self._checkpoint.path.exists():
-            self._states, trace = self._checkpoint.load((self._states, Trace._make(Trace._fields)))
+            self._states, trace = self._checkpoint.load(
+                (self._states, Trace._make([*Trace._fields[:-1], self._states[1]]))
+            )
             self._rounds, self._done = [trace], trace.diverged.shape[1]
             log.info("Resuming the chains after %d iterations", self._done)
         elif self._checkpoint:
@@ -81,7 +89,7 @@ class Chains:
                 self._checkpoint.save((self._states, self._joined()))
             steps = {"leapfrog_steps": float(self._rounds[-1].leapfrog_steps.mean())}
             progress(phase, min(self._done, warmup + count), warmup + count, steps)
-        return Trace._make(part[:, warmup : warmup + count] for part in self._joined())
+        return jax.tree.map(lambda part: part[:, warmup : warmup + count], self._joined())
 
     def _joined(self) -> Trace:
         return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self._rounds)
@@ -140,37 +148,59 @@ def _start(
     tuning: _Tuning,
     starts: Float[Array, "chains dim"],
     keys: UInt32[Array, "chains 2"],
-) -> HMCState:
-    def start(position: Array, key: Array) -> HMCState:
-        return _kernel(target, tuning).init(key, tuning.warmup, position)
+) -> State:
+    def start(position: Array, key: Array) -> State:
+        label = target.draw_label(jax.random.fold_in(key, 0))
+        return _kernel(target.part(label), tuning).init(key, tuning.warmup, position), label
 
     # Fixed types let the first round share its compiled code with the later ones.
     return jax.tree.map(lambda x: x.astype(x.dtype), jax.vmap(start)(starts, keys))
 
 
 @compiled
-def _advance(target: Target, tuning: _Tuning, states: HMCState) -> tuple[HMCState, Trace]:
-    def run(state: HMCState) -> tuple[HMCState, Trace]:
-        kernel = _kernel(target, tuning)
+def _advance(target: Target, tuning: _Tuning, states: State) -> tuple[State, Trace]:
+    def step(carry: tuple[State, Array], _: None) -> tuple[tuple[State, Array], Trace]:
+        (state, label), correction = carry
+        nuts_key, accept_key = jax.random.split(state.rng_key)
+        if label is not None:
+            state, label = _jump(target, state, label, jax.random.fold_in(accept_key, 0))
+        part = target.part(label)
+        kernel = _kernel(part, tuning)
         kernel.init(state.rng_key, tuning.warmup, state.z)  # NumPyro builds the kernel here.
+        moved = kernel.sample(state._replace(rng_key=nuts_key), (), {})
+        # NUTS is reversible for the guide, so this test makes the chain exact for the sum.
+        new_correction = target.correction(moved.z)
+        z, gradient, energy, correction = _metropolis(
+            accept_key,
+            new_correction - correction,
+            (moved.z, moved.z_grad, moved.potential_energy, new_correction),
+            (state.z, state.z_grad, state.potential_energy, correction),
+        )
+        state = moved._replace(z=z, z_grad=gradient, potential_energy=energy)
+        row = z, part.monitored(z), moved.diverging, moved.num_steps, label
+        return ((state, label), correction), Trace._make(row)
 
-        def step(carry: tuple[HMCState, Array], _: None) -> tuple[tuple[HMCState, Array], Trace]:
-            state, correction = carry
-            nuts_key, accept_key = jax.random.split(state.rng_key)
-            moved = kernel.sample(state._replace(rng_key=nuts_key), (), {})
-            # NUTS is reversible for the guide, so this test makes the chain exact for the sum.
-            new_correction = target.correction(moved.z)
-            accepted = jnp.log(jax.random.uniform(accept_key)) < new_correction - correction
-            z, gradient, energy, correction = jax.tree.map(
-                lambda new, old: jnp.where(accepted, new, old),
-                (moved.z, moved.z_grad, moved.potential_energy, new_correction),
-                (state.z, state.z_grad, state.potential_energy, correction),
-            )
-            state = moved._replace(z=z, z_grad=gradient, potential_energy=energy)
-            row = z, target.monitored(z), moved.diverging, moved.num_steps
-            return (state, correction), Trace._make(row)
-
-        (state, _), trace = jax.lax.scan(step, (state, target.correction(state.z)), length=ROUND)
+    def run(state: State) -> tuple[State, Trace]:
+        (state, _), trace = jax.lax.scan(step, (state, target.correction(state[0].z)), length=ROUND)
         return state, trace
 
     return jax.vmap(run)(states)
+
+
+def _jump(target: Target, state: HMCState, label: Label, key: PRNGKeyArray) -> State:
+    """Propose other parts of the target, at the same position."""
+
+    def attempt(old: tuple[Array, Array, Label], key: PRNGKeyArray) -> tuple[Any, None]:
+        label_key, accept_key = jax.random.split(key)
+        proposed = target.draw_label(label_key)
+        energy, gradient = jax.value_and_grad(lambda z: -target.part(proposed).guide(z))(state.z)
+        return _metropolis(accept_key, old[0] - energy, (energy, gradient, proposed), old), None
+
+    start = state.potential_energy, state.z_grad, label
+    (energy, gradient, label), _ = jax.lax.scan(attempt, start, jax.random.split(key, JUMPS))
+    return state._replace(potential_energy=energy, z_grad=gradient), label
+
+
+def _metropolis(key: PRNGKeyArray, log_ratio: Array, new: Any, old: Any) -> Any:
+    accepted = jnp.log(jax.random.uniform(key)) < log_ratio
+    return jax.tree.map(lambda x, y: jnp.where(accepted, x, y), new, old)

@@ -1,135 +1,180 @@
-"""NUTS on the weights' density, in which every draw values a successor at its own maximum.
+"""ValueWalk: NUTS on the exact density, with jumps between its peaks and its sets of active terms.
 
-Raising V by moving mu can be undone by lowering the lift, so the density lies along a narrow curve
-that leapfrog steps follow badly. But the lifts are Gaussian given the other weights. They are
-integrated out, which straightens the curve, and drawn exactly afterwards.
-
-Without the Jacobian from weights to rewards, chains drift. With continuous actions its log is
-nearly linear, and a pilot run gives its slope. A discrete maximum has kinks, across which it jumps
-by many nats, and so has a mixture's. So there each successor is valued at the mode's best action,
-as under `max_mean`, which makes the Jacobian constant, or for a mixture nearly so.
+Laplace's approximation to each part only whitens the coordinates. The chains weigh the parts.
 """
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 from scipy import linalg
 
-from qvirl.inference.chains import Chains, draw_until_mixed
-from qvirl.inference.laplace import fit_laplace
+from qvirl.inference.chains import draw_until_mixed
+from qvirl.inference.link import Link
 from qvirl.inference.mixing import Nuts
-from qvirl.inference.target import Position, Target
-from qvirl.posterior.weights import GaussianWeights, SampledWeights, WeightPosterior
-from qvirl.q.density import Density
-from qvirl.q.linear_q import Weights
+from qvirl.inference.model import Answer, Mixture, Model, mixture_of
+from qvirl.inference.solved_q import SolvedQ
+from qvirl.inference.target import Label, Position, Target
+from qvirl.posterior.weights import SampledWeights
+from qvirl.q.likelihood import Likelihood
 from qvirl.support.arrays import to_device
 from qvirl.support.compilation import compiled
-from qvirl.support.progress import Progress
-from qvirl.support.randomness import numpy_generator
 
-MONITORED_POINTS = 100
-PILOT_DRAWS = 50
-SLOPES_PER_CHAIN = 4
+MONITORED = 60
 MOST_STORED_DRAWS = 4000
 
 
-class CollapsedDensity(Target):
-    """The marginal density of all but the lifts, whitened by a Gaussian approximation to it."""
+class Part(NamedTuple):
+    """One component's map from a position to w. Spare entries are standard normal, and unused."""
 
-    density: Density
-    next_actions: Float[Array, "m act"] | None
-    centre: Weights
-    scale: Float[Array, "dim dim"]
-    lift_offset: Float[Array, " lifts"]
-    lift_gain: Float[Array, "lifts m"]
-    lift_scale: Float[Array, "lifts lifts"]
+    columns: Int[Array, "*parts active"]
+    mean: Float[Array, "*parts active"]
+    root: Float[Array, "*parts active active"]
+    log_constant: Float[Array, "*parts"]
+    peak: Int[Array, "*parts"]
+
+
+class Tie(NamedTuple):
+    """One peak's maps from [w, 1] and the rest of a position, to theta and to its Bellman error."""
+
+    theta_by_weights: Float[Array, "*peaks weights k+1"]
+    theta_by_noise: Float[Array, "*peaks weights weights"]
+    error_by_weights: Float[Array, "*peaks weights k+1"]
+    error_by_noise: Float[Array, "*peaks weights"]
 
     @classmethod
-    def about(cls, density: Density, start: GaussianWeights) -> Self:
-        prior, lifts = density.prior, density.prior.q.lift_features.shape[1]
-        jacobian, precision = prior.linearise(to_device(start.mean))
-        root = linalg.solve_triangular(linalg.cholesky(precision[:lifts, :lifts]), np.eye(lifts))
-        pull = (prior.weight_precision * (prior.weight_mean - start.mean))[:lifts]
-        gain = root @ (jacobian[:, :lifts] @ root).T @ np.asarray(prior.whitener, np.float64)
-        # The start's factor is upper triangular, so its corner is a root of the marginal's.
-        arrays = start.mean, start.scale[lifts:, lifts:], root @ root.T @ pull, gain, root
-        fixed = None if prior.q.base.smooth_peak else prior.next_peaks(to_device(start.mean))
-        return cls(density, fixed, *map(to_device, arrays))
+    def of(cls, link: Link) -> Self:
+        kept, prior = link.shrinkage[:, None], np.column_stack([link.slopes, link.intercept])
+        pull = -link.information[:, None] * prior
+        pull[:, -1] += link.gradient
+        theta = link.directions @ (prior + link.error * kept * pull)
+        theta[:, -1] += link.centre
+        noise = link.directions * np.sqrt(link.error * kept.T)
+        return cls._make([theta, noise, np.sqrt(link.error) * kept * pull, np.sqrt(kept[:, 0])])
 
-    def weights(self, position: Position) -> Weights:
-        """The weights at this position, with the lifts at their conditional mean."""
-        prior, lifts = self.density.prior, len(self.lift_offset)
-        weights = self.centre.at[lifts:].add(self.scale @ position)
-        # The density is level in the lifts at their mean, so no gradient need pass through it.
-        residuals = (
-            prior.rewards(jax.lax.stop_gradient(weights), self.next_actions) - prior.reward_mean
+
+class Density(Target):
+    """The joint density of w and theta. Without a likelihood of actions, that of w alone."""
+
+    log_shares: Float[Array, " parts"]
+    parts: Part
+    ties: Tie | None
+    likelihood: Likelihood | None
+    margins: Float[Array, "segments k+1"]
+    share: Scalar
+    probes: Float[Array, "points k+1"]
+
+    @classmethod
+    def of(cls, model: Model, mixture: Mixture) -> Self:
+        size, most = len(model.rewards.inclusions), max(len(c.columns) for c in mixture.components)
+        parts = []
+        for (columns, mean, root, log_evidence), peak in zip(
+            mixture.components, mixture.peaks, strict=True
+        ):
+            spare = most - len(columns)
+            padded = np.pad(columns, (0, spare), constant_values=size), np.pad(mean, (0, spare))
+            constant = np.log(np.diag(root)).sum() - log_evidence
+            parts.append(
+                Part._make([*padded, linalg.block_diag(root, np.eye(spare)), constant, peak])
+            )
+        comparisons, ties = model.comparisons, [Tie.of(peak.link) for peak in model.peaks]
+        return cls(
+            log_shares=to_device(np.log(mixture.shares.clip(1e-30))),
+            parts=_stacked(parts),
+            ties=_stacked(ties) if ties else None,
+            likelihood=jax.device_put(model.q.search.likelihood)
+            if isinstance(model.q, SolvedQ)
+            else None,
+            margins=to_device(np.column_stack([comparisons.rows, comparisons.offsets])),
+            share=to_device(comparisons.share),
+            probes=to_device(model.rewards.at(model.rewards.inputs[:MONITORED])),
         )
-        return weights.at[:lifts].add(self.lift_offset - self.lift_gain @ residuals)
 
-    def without_lifts(
-        self, positions: Float[np.ndarray, "n dim"]
-    ) -> Float[np.ndarray, "n weights"]:
-        """The weights with the lifts left at the centre, which is enough for the Jacobian."""
-        moves = np.pad(positions @ np.asarray(self.scale).T, ((0, 0), (len(self.lift_offset), 0)))
-        return np.asarray(self.centre) + moves
+    @property
+    def size(self) -> int:
+        return self.parts.mean.shape[-1] + (
+            0 if self.ties is None else self.ties.error_by_noise.shape[-1]
+        )
+
+    def draw_label(self, key: PRNGKeyArray) -> Label:
+        return jax.random.categorical(key, self.log_shares) if len(self.log_shares) > 1 else None
+
+    def part(self, label: Label) -> Self:
+        part = _chosen(self.parts, label)
+        return replace(self, parts=part, ties=self.ties and _chosen(self.ties, part.peak))
+
+    def unpack(self, position: Position) -> tuple[Array, Array | None, Scalar]:
+        """[w, 1], theta, and the log density of their prior in the position's coordinates."""
+        part, tie = self.parts, self.ties
+        own, noise = jnp.split(position, [len(part.mean)])
+        active = part.mean + part.root @ own
+        w = (
+            jnp.zeros(self.margins.shape[1], active.dtype)
+            .at[part.columns]
+            .set(active)
+            .at[-1]
+            .set(1)
+        )
+        log_prior = part.log_constant - active @ active / 2
+        if tie is None:
+            return w, None, log_prior
+        error = tie.error_by_weights @ w + tie.error_by_noise * noise
+        log_prior += jnp.log(tie.error_by_noise).sum() - error @ error / 2
+        return w, tie.theta_by_weights @ w + tie.theta_by_noise @ noise, log_prior
 
     def guide(self, position: Position) -> Scalar:
-        return self.density(self.weights(position), self.next_actions)
+        w, theta, log_prior = self.unpack(position)
+        actions = 0 if self.likelihood is None or theta is None else self.likelihood(theta)
+        return log_prior + actions + self.share * jax.nn.log_sigmoid(self.margins @ w).sum()
 
     def monitored(self, position: Position) -> Float[Array, " quantities"]:
-        """Implied rewards and perturbations of Q, without the lifts' noise that would flatter."""
-        prior, weights = self.density.prior, self.weights(position)
-        if len(prior.actions) == 0:
-            return position
-        points = slice(None, None, -(-len(prior.actions) // MONITORED_POINTS))
-        rewards = prior.rewards(weights, self.next_actions)
-        return jnp.column_stack([rewards, prior.q.perturbations(weights)])[points].ravel()
+        """Rewards at typical steps, and some of the position's own entries."""
+        entries = position[:: len(position) // MONITORED + 1]
+        return jnp.concatenate([self.probes @ self.unpack(position)[0], entries])
 
 
-def sample_weights(
-    density: Density,
-    settings: Nuts,
-    key: PRNGKeyArray,
-    checkpoint: str | Path | None,
-    progress: Progress,
-) -> WeightPosterior:
-    """The Laplace approximation sets the coordinates, and the chains start at draws from it."""
-    start = fit_laplace(density, progress)
-    chain_key, noise_key, pilot_key = jax.random.split(key, 3)
-    target, rng = CollapsedDensity.about(density, start), numpy_generator(noise_key)
-    starts = rng.standard_normal((settings.chains, len(target.scale)))
-    if target.next_actions is None:
-        target = replace(target, density=density.with_volume_near(start.mean[None]))
-        pilot = Chains(target, starts, settings, pilot_key, checkpoint)
-        visited = pilot.draw(PILOT_DRAWS, "pilot", progress).positions
-        spaced = np.concatenate(visited[:, :: -(-PILOT_DRAWS // SLOPES_PER_CHAIN)])
-        target = replace(target, density=density.with_volume_near(target.without_lifts(spaced)))
-        starts = visited[:, -1]
-    trace, diagnostics = draw_until_mixed(target, starts, settings, chain_key, checkpoint, progress)
-
-    positions = trace.positions[:, :: -(-trace.diverged.size // MOST_STORED_DRAWS)]
-    noise = rng.standard_normal((*positions.shape[:2], len(target.lift_offset)))
-    draws, whitened = jax.device_get(_complete(target, to_device(positions), to_device(noise)))
-    sampled = SampledWeights(draws)
-    anchor = sampled.mean if target.next_actions is None else start.mean
-    return WeightPosterior(sampled, anchor, whitened, diagnostics)
+def sample_chains(model: Model, settings: Nuts, checkpoint: str | Path | None) -> Answer:
+    problem = model.problem
+    rng = np.random.default_rng([problem.seed, 3])
+    mixture = mixture_of(model.densities(model.peaks), rng, elbo_steps=0)
+    if len(model.rewards.inclusions) == 0:
+        return Answer(SampledWeights(np.empty((settings.chains, settings.draws, 0))), None, 0.0, {})
+    target = Density.of(model, mixture)
+    starts = rng.standard_normal((settings.chains, target.size))
+    trace, diagnostics = draw_until_mixed(
+        target, starts, settings, problem.key(1), checkpoint, problem.progress
+    )
+    stride = -(-trace.diverged.size // MOST_STORED_DRAWS)
+    kept = jax.tree.map(lambda x: x[:, ::stride], (trace.positions, trace.labels))
+    w, thetas = jax.device_get(_unpack_all(target, *kept))
+    drawn = None if thetas is None else SampledWeights(thetas)
+    return Answer(SampledWeights(w[..., :-1]), drawn, mixture.log_evidence, diagnostics)
 
 
 @compiled
-def _complete(
-    target: CollapsedDensity,
-    positions: Float[Array, "chains draws dim"],
-    noise: Float[Array, "chains draws lifts"],
-) -> tuple[Float[Array, "chains draws weights"], Float[Array, "chains draws m"]]:
-    """Whole weights, and the whitened rewards that they imply."""
+def _unpack_all(
+    target: Density, positions: Float[Array, "chains draws dim"], labels: Array | None
+) -> tuple[Float[Array, "chains draws k+1"], Float[Array, "chains draws weights"] | None]:
+    def chain(draws: tuple[Array, Array | None]) -> Any:
+        return jax.lax.map(lambda draw: target.part(draw[1]).unpack(draw[0])[:2], draws)
 
-    def complete(position: Position, noise: Float[Array, " lifts"]) -> tuple[Weights, Array]:
-        weights = target.weights(position).at[: len(noise)].add(target.lift_scale @ noise)
-        return weights, target.density.prior.whitened(weights, target.next_actions)
+    return jax.lax.map(chain, (positions, labels))
 
-    return jax.lax.map(lambda chain: jax.vmap(complete)(*chain), (positions, noise))
+
+def _stacked(trees: list[Any]) -> Any:
+    def stack(*arrays: np.ndarray) -> Array:
+        whole = np.stack(arrays)
+        return (
+            jax.device_put(whole.astype(np.int32)) if whole.dtype.kind == "i" else to_device(whole)
+        )
+
+    return jax.tree.map(stack, *trees)
+
+
+def _chosen(stacked: Any, index: Label) -> Any:
+    """With only one to choose from, chains that run side by side can share it."""
+    return jax.tree.map(lambda x: x[0] if len(x) == 1 else x[index], stacked)

@@ -1,19 +1,19 @@
-"""A user's own mean or kernel cannot be saved, so its values at a few probe points are."""
+"""A user's own features, mean or kernel cannot be saved, so their values at a few points are."""
 
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from jaxtyping import Float
 
-from qvirl.posterior.reward import RewardProcess
-from qvirl.reward.priors import GPPrior
+from qvirl.reward.basis import RewardBasis
+from qvirl.reward.priors import FeaturePrior, GPPrior, Prior
 from qvirl.storage import is_storable, storable
 from qvirl.support.errors import InputError
 
 PROBES = 32
 PASS_IT_AGAIN = (
-    "this posterior was fitted with your own mean or kernel, which cannot be saved. "
+    "this posterior was fitted with your own features, mean or kernel, which cannot be saved. "
     "Pass the same prior again: qvirl.load(folder, prior=...)"
 )
 
@@ -27,37 +27,55 @@ class Placeholder:
         raise InputError(PASS_IT_AGAIN)
 
 
-def without_callables(process: RewardProcess) -> RewardProcess:
-    parts = {
-        name: part if is_storable(part) else Placeholder(_probe(name, process.prior, process))
-        for name, part in vars(process.prior).items()
-    }
-    return replace(process, prior=GPPrior(**parts))
+def without_callables(basis: RewardBasis) -> RewardBasis:
+    own = {name: part for name, part in _functions(basis).items() if not is_storable(part)}
+    return _with_functions(basis, {name: Placeholder(_probe(name, basis)) for name in own})
 
 
-def with_callables(process: RewardProcess, given: GPPrior | None) -> RewardProcess:
-    """Take the given prior in place of the saved one, once it proves to be the same."""
-    saved = process.prior
-    if given is None:
-        if any(isinstance(part, Placeholder) for part in vars(saved).values()):
+def needs_callables(basis: RewardBasis) -> bool:
+    return any(isinstance(part, Placeholder) for part in _functions(basis).values())
+
+
+def with_callables(basis: RewardBasis, given: Prior | None) -> RewardBasis:
+    """Take the given prior's functions in place of the saved ones, once they prove the same."""
+    saved = _functions(basis)
+    if isinstance(given, GPPrior) and basis.named is None:
+        # The saved lengths include the smoothness already.
+        lengths = np.asarray(getattr(saved["kernel"], "lengthscale", 1.0), float)
+        given = given.with_default_lengthscale(lengths / getattr(given.kernel, "smoothness", 1.0))
+    elif not (isinstance(given, FeaturePrior) and basis.smooth is None):
+        if needs_callables(basis):
             raise InputError(PASS_IT_AGAIN)
-        return process
-    # The saved lengths include the smoothness already.
-    lengths = np.asarray(getattr(saved.kernel, "lengthscale", 1.0), float)
-    given = given.with_default_lengthscale(lengths / getattr(given.kernel, "smoothness", 1.0))
-    for name, part in vars(saved).items():
-        expected = (
-            part.probe_values if isinstance(part, Placeholder) else _probe(name, saved, process)
-        )
-        tolerance = 1e-5 * np.abs(expected).max()
-        if not np.allclose(_probe(name, given, process), expected, rtol=0, atol=tolerance):
-            raise InputError(
-                f"the prior's {name} is not the one that this posterior was fitted with"
-            )
-    return replace(process, prior=given)
+        return basis
+    restored = _with_functions(basis, {name: getattr(given, name) for name in saved})
+    for name, part in saved.items():
+        expected = part.probe_values if isinstance(part, Placeholder) else _probe(name, basis)
+        tolerance = 1e-5 * np.abs(expected).max(axis=0 if name == "features" else None)
+        if (np.abs(_probe(name, restored) - expected) > tolerance).any():
+            verb = "are not the ones" if name == "features" else "is not the one"
+            raise InputError(f"the prior's {name} {verb} that this posterior was fitted with")
+    return restored
 
 
-def _probe(name: str, prior: GPPrior, process: RewardProcess) -> Float[np.ndarray, "probes ..."]:
-    inputs = process.inputs
+def _functions(basis: RewardBasis) -> dict[str, Any]:
+    named = {} if basis.named is None else {"features": basis.named.features}
+    return named | ({} if basis.smooth is None else vars(basis.smooth.prior))
+
+
+def _with_functions(basis: RewardBasis, functions: dict[str, Any]) -> RewardBasis:
+    named, smooth, every = basis.named, basis.smooth, _functions(basis) | functions
+    return replace(
+        basis,
+        named=named and replace(named, features=every["features"]),
+        smooth=smooth and replace(smooth, prior=GPPrior(every["mean"], every["kernel"])),
+    )
+
+
+def _probe(name: str, basis: RewardBasis) -> Float[np.ndarray, "probes ..."]:
+    inputs, size = basis.inputs, basis.observation_dim
     z = inputs[:: len(inputs) // PROBES + 1] if len(inputs) else np.eye(inputs.shape[1])
-    return prior.mean_at(z, process.observation_dim) if name == "mean" else prior.covariance(z, z)
+    if basis.named is not None and name == "features":
+        return basis.named.features_at(z, size)
+    assert basis.smooth is not None
+    prior = basis.smooth.prior
+    return prior.mean_at(z, size) if name == "mean" else prior.covariance(z, z)

@@ -1,4 +1,4 @@
-"""The result of a fit to discrete actions."""
+"""What a posterior says of a Q-function over discrete actions, in the user's units."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 from scipy.special import log_softmax, logsumexp
 
-from qvirl.data.discrete_actions import Choices, as_indices, one_hot
-from qvirl.posterior.base import Actions, BasePosterior, Observations
-from qvirl.posterior.distributions import Prediction
-from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.data.discrete_actions import Choices, as_indices
+from qvirl.data.units import Units
+from qvirl.posterior.distributions import Actions, Observations, Prediction
+from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.linear_q import QBasis
 from qvirl.storage import storable
 from qvirl.support.arrays import in_blocks, require_same_length, to_device
@@ -20,13 +20,16 @@ from qvirl.support.compilation import compiled
 DRAWS = 1000
 
 
-@storable("discrete_posterior")
+@storable("discrete_q_posterior")
 @dataclass(frozen=True, eq=False, repr=False)
-class DiscretePosterior(BasePosterior):
-    """Distributions over the reward, Q and the expert's choices. Actions are indices."""
+class DiscreteQPosterior:
+    """Actions are indices. `unit` is the size of the model's unit of Q in the user's."""
 
+    units: Units
+    unit: float
+    noise_beta: float
     basis: QBasis
-    weights: GaussianWeights | SampledWeights
+    weights: WeightDistribution
 
     @property
     def action_count(self) -> int:
@@ -34,7 +37,7 @@ class DiscretePosterior(BasePosterior):
 
     def q_value(self, observations: Observations, actions: Actions) -> Prediction:
         states = self.units.model_observations(observations)
-        chosen = as_indices("actions", actions, self.action_count)
+        chosen = as_indices("actions", np.atleast_1d(actions), self.action_count)
         require_same_length(observations=states, actions=chosen)
 
         def values(weights: Float[np.ndarray, "count weights"]) -> Float[np.ndarray, "count n"]:
@@ -54,7 +57,7 @@ class DiscretePosterior(BasePosterior):
 
     def expert_action(self, observations: Observations) -> Choices:
         """The predictive distribution of the expert's next action, its own noise included."""
-        policies = log_softmax(self.beta * self._drawn_tables(observations), axis=2)
+        policies = log_softmax(self.noise_beta * self._drawn_tables(observations), axis=2)
         return Choices(logsumexp(policies, axis=1) - np.log(DRAWS))
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Int[np.ndarray, "*n"]:
@@ -63,9 +66,6 @@ class DiscretePosterior(BasePosterior):
         return self.units.choose(
             lambda states: _q_tables(self.basis, states, mean)[:, 0], observations
         )
-
-    def _prior_actions(self, actions: Actions) -> Float[np.ndarray, "n act"]:
-        return one_hot(actions, self.action_count)
 
     def _drawn_tables(self, observations: Observations) -> Float[np.ndarray, "n draws act"]:
         draws = self.weights.sample(np.random.default_rng(0), DRAWS)
@@ -76,7 +76,7 @@ class DiscretePosterior(BasePosterior):
     ) -> Float[np.ndarray, "n count act"]:
         draws = to_device(weights)
         tables = [_q_tables(self.basis, block, draws) for block in in_blocks(states)]
-        return self.reward_unit * np.concatenate(tables, dtype=np.float64)[: len(states)]
+        return self.unit * np.concatenate(tables, dtype=np.float64)[: len(states)]
 
 
 @compiled

@@ -9,10 +9,15 @@ from scipy import stats
 
 from qvirl.data.units import Units
 from qvirl.support.arrays import require_same_length
-from qvirl.support.errors import require_level
+from qvirl.support.errors import require_count, require_level
 from qvirl.support.randomness import numpy_generator
 
 Sampler = Callable[[np.random.Generator, int], Float[np.ndarray, "count n ..."]]
+Observations = Float[ArrayLike, "*n obs"]
+Actions = Float[ArrayLike, "*n act"]
+
+# Where moments come from draws, there are this many, and they are the same at every call.
+DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,42 @@ class Prediction:
     def sample(
         self, key: PRNGKeyArray, shape: int | Sequence[int] = ()
     ) -> Float[np.ndarray, "*shape_and_entries"]:
-        leading = np.broadcast_shapes(shape)
+        """Joint draws, with `shape` leading."""
+        leading = tuple(np.atleast_1d(shape).tolist())
+        for size in leading:
+            require_count(shape=size)
         draws = self.sampler(numpy_generator(key), int(np.prod(leading)))
         return draws.reshape(leading + self.mean.shape)
+
+
+@dataclass(frozen=True)
+class DrawnPrediction(Prediction):
+    """It may have several peaks, so its intervals are the draws' quantiles."""
+
+    draws: Float[np.ndarray, "draws n ..."] = field(repr=False)
+
+    @classmethod
+    def of(cls, sampler: Sampler) -> "DrawnPrediction":
+        draws = sampler(np.random.default_rng(0), DRAWS)
+        return cls(draws.mean(0), draws.var(0), sampler, draws)
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n ..."], ...]:
+        require_level(level)
+        return tuple(np.quantile(self.draws, [(1 - level) / 2, (1 + level) / 2], axis=0))
+
+
+@dataclass(frozen=True)
+class SinglePrediction(Prediction):
+    """The prediction for a batch of one step, without the batch's axis."""
+
+    batch: Prediction = field(repr=False)
+
+    @classmethod
+    def of(cls, batch: Prediction) -> "SinglePrediction":
+        return cls(batch.mean[0], batch.variance[0], batch.sampler, batch)
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "..."], ...]:
+        return tuple(edge[0] for edge in self.batch.interval(level))
 
 
 @dataclass(frozen=True)
@@ -90,6 +128,40 @@ class ActionDistribution:
 
 
 @dataclass(frozen=True)
+class TruncatedActions(ActionDistribution):
+    """The Gaussian is confined to the box, each entry given the later ones, as in `TruncatedQ`.
+
+    Moments and intervals treat each entry by itself.
+    """
+
+    def moments(self) -> tuple[Float[np.ndarray, "n act"], Float[np.ndarray, "n act"]]:
+        low, high = self._edges
+        at_low, at_high = (
+            np.exp(stats.norm.logpdf(z) - _log_mass(self.location, self.sd)) for z in (low, high)
+        )
+        shift = at_low - at_high
+        variance = self.sd**2 * (1 + low * at_low - high * at_high - shift**2).clip(0)
+        mean = self.units.user_actions(self.location + self.sd * shift)
+        return mean, variance * self.units.actions.scale**2
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n act"], ...]:
+        require_level(level)
+        edges = stats.truncnorm.interval(level, *self._edges, self.location, self.sd)
+        return tuple(self.units.user_actions(edge) for edge in edges)
+
+    def log_prob(self, actions: Float[ArrayLike, "n act"]) -> Float[np.ndarray, " n"]:
+        untruncated, scaled = super().log_prob(actions), self.units.model_actions(actions)
+        factor = np.linalg.cholesky(np.linalg.inv(self.covariance))
+        sd = 1 / np.diagonal(factor, axis1=1, axis2=2)
+        centre = scaled - sd * np.einsum("nij,ni->nj", factor, scaled - self.location)
+        return untruncated - _log_mass(centre, sd).sum(1)
+
+    @property
+    def _edges(self) -> tuple[Float[np.ndarray, "n act"], Float[np.ndarray, "n act"]]:
+        return (-1 - self.location) / self.sd, (1 - self.location) / self.sd
+
+
+@dataclass(frozen=True)
 class ActionPrediction(Prediction):
     """Clipping makes actions far from Gaussian near a bound, so intervals come from quantiles."""
 
@@ -121,6 +193,14 @@ def clipped_normal_moments(
         + sd**2 * (low * at_low - high * at_high)
     )
     return centre + first, np.maximum(second - first**2, np.finfo(np.float32).tiny)
+
+
+def _log_mass(
+    centre: Float[np.ndarray, "*shape"], sd: Float[np.ndarray, "*shape"]
+) -> Float[np.ndarray, "*shape"]:
+    """Of a Gaussian, between -1 and 1."""
+    near, far = (stats.norm.logcdf((edge - abs(centre)) / sd) for edge in (1, -1))
+    return near + np.log1p(-np.exp(far - near))
 
 
 def _reach(level: float) -> float:

@@ -4,15 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qvirl.posterior.assemble import AnyPosterior
 from qvirl.posterior.callables import with_callables
-from qvirl.reward.priors import GPPrior
+from qvirl.posterior.posterior import Posterior
+from qvirl.reward.priors import Prior
 from qvirl.storage import load_model
 
 
-def load(folder: str | Path, prior: GPPrior | None = None) -> Any:
-    """Open any saved model. A user's own mean or kernel must be passed again in `prior`."""
-    posterior = load_model(folder)
-    if not isinstance(posterior, AnyPosterior):
-        return posterior
-    return replace(posterior, reward_process=with_callables(posterior.reward_process, prior))
+def load(folder: str | Path, prior: Prior | None = None) -> Any:
+    """Open any saved model.
+
+    Args:
+        folder: Where the model was saved, such as a run's `model` folder.
+        prior: The prior of the fit, if it had a mean, a kernel or features of your own. Functions
+            cannot be saved, so these are passed again, and checked against stored values.
+    """
+    model = load_model(folder)
+    if not isinstance(model, Posterior):
+        return model
+    basis = with_callables(model.rewards.basis, prior)
+    return replace(model, rewards=replace(model.rewards, basis=basis))

@@ -1,57 +1,38 @@
-"""The result of a fit in which Q has several peaks."""
+"""What a posterior says of a Q-function with several peaks, in the user's units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from qvirl.data.units import Units
 from qvirl.posterior.action_mixture import ActionMixture
-from qvirl.posterior.base import Actions, BasePosterior, Observations
-from qvirl.posterior.distributions import Prediction, Sampler
-from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.posterior.distributions import Actions, DrawnPrediction, Observations, Prediction
+from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.family import action_values
 from qvirl.q.linear_q import QBasis, Weights
 from qvirl.q.mixture import MixtureQ
 from qvirl.storage import storable
 from qvirl.support.arrays import map_blocks, to_device
 from qvirl.support.compilation import compiled
-from qvirl.support.errors import require_level
-
-# Moments and intervals come from this many draws, which are the same at every call.
-DRAWS = 200
 
 
-@dataclass(frozen=True)
-class DrawnPrediction(Prediction):
-    """It may have several peaks, so its intervals are the draws' quantiles."""
-
-    draws: Float[np.ndarray, "draws n ..."] = field(repr=False)
-
-    @classmethod
-    def of(cls, sampler: Sampler) -> "DrawnPrediction":
-        draws = sampler(np.random.default_rng(0), DRAWS)
-        return cls(draws.mean(0), draws.var(0), sampler, draws)
-
-    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "n ..."], ...]:
-        require_level(level)
-        return tuple(np.quantile(self.draws, [(1 - level) / 2, (1 + level) / 2], axis=0))
-
-
-@storable("mixture_posterior")
+@storable("mixture_q_posterior")
 @dataclass(frozen=True, eq=False, repr=False)
-class MixturePosterior(BasePosterior):
-    """As a `Posterior`. Its spreads come from the weights alone, with no term for misfit."""
+class MixtureQPosterior:
+    """Its spreads come from the weights alone. `unit` is the model's unit of Q in the user's."""
 
+    units: Units
+    unit: float
+    noise_beta: float
     basis: QBasis
-    weights: GaussianWeights | SampledWeights
+    weights: WeightDistribution
 
     def q_value(self, observations: Observations, actions: Actions) -> Prediction:
         states, scaled = self.units.model_pairs(observations, actions)
-        return DrawnPrediction.of(
-            lambda *how: self.reward_unit * self._draw(states, scaled, *how)[0]
-        )
+        return DrawnPrediction.of(lambda *how: self.unit * self._draw(states, scaled, *how)[0])
 
     def best_action(self, observations: Observations) -> Prediction:
         """Where two peaks are nearly level, the draws fall on both, and their mean on neither."""
@@ -65,7 +46,7 @@ class MixturePosterior(BasePosterior):
         """At the mean weights. Beta covers held-out errors as well as the expert's noise."""
         mean, states = to_device(self.weights.mean), self.units.model_observations(observations)
         qs = map_blocks(lambda block: _at(self.basis, block, mean), states)
-        return ActionMixture.boltzmann(qs, self.beta * self.reward_unit, self.units)
+        return ActionMixture.boltzmann(qs, self.noise_beta * self.unit, self.units)
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
         """The highest peak, and never an average of peaks."""

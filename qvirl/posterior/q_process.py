@@ -1,8 +1,8 @@
 """The posterior over Q-functions, in model units."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,13 +11,12 @@ from jaxtyping import Array, Float
 from qvirl.cloning.clone import Clone
 from qvirl.cloning.novelty import similarity
 from qvirl.data.forms import Form
-from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.family import action_values
 from qvirl.q.linear_q import QBasis, Weights
-from qvirl.q.q_network import QNetwork
 from qvirl.q.quadratic import QuadraticQ
 from qvirl.storage import storable
-from qvirl.support.arrays import in_blocks, map_blocks, to_device
+from qvirl.support.arrays import map_blocks, to_device
 from qvirl.support.compilation import compiled
 from qvirl.support.randomness import correlated_noise
 
@@ -42,51 +41,49 @@ class Draws(NamedTuple):
 
 
 @storable("q_process")
-class QProcess(eqx.Module):
+@dataclass(frozen=True, eq=False)
+class QProcess:
     """Q under the weights' posterior, with mu shifted further by the features' own misfit.
 
-    The weights' posterior takes the features as given, though they were fitted to the same
-    demonstrations. Wherever the clone expects a larger error, the difference is added.
-    The clone knows nothing of the reward prior, so its error is first narrowed by that prior,
-    whose covariance for the weights of each shift is `shift_prior`.
+    Where the features are a clone's, the weights' posterior takes them as given, though they were
+    fitted to the same demonstrations. Wherever the clone expects a larger error, the difference is
+    added. A prior covariance for the slopes' weights, `shift_prior`, first narrows that error.
     """
 
     basis: QBasis
-    weights: GaussianWeights | SampledWeights
+    weights: WeightDistribution
     clone: Clone | None
-    shift_prior: Float[np.ndarray, "act features features"]
+    shift_prior: Float[np.ndarray, "act features features"] | None = None
+
+    @property
+    def truncated(self) -> bool:
+        return getattr(self.basis.network, "form", None) == Form.TRUNCATED
 
     @property
     def censored(self) -> bool:
-        assert isinstance(self.basis.network, QNetwork)
-        return self.basis.network.form == Form.SATURATING
+        return getattr(self.basis.network, "form", None) == Form.SATURATING
 
     def location(self, states: States) -> Actions:
         """mu at the mean weights."""
         return np.asarray(_location(self.basis, states, to_device(self.weights.mean)))
 
-    def curvature(self, states: States) -> Float[np.ndarray, "n act act"]:
-        """P at the mean weights."""
-        mean = to_device(self.weights.mean)
-        return map_blocks(lambda block: _curvature(self.basis, block, mean), states).astype(float)
-
     def moments(self, states: States, actions: Actions | None = None) -> Moments:
-        """Linearised in the weights, which is exact but for the small spread of d."""
+        """Linearised in the weights, which is exact but for the spread of the curvature."""
         if actions is None:
             actions = np.zeros((len(states), self.basis.network.action_dim), np.float32)
         mean, scale = to_device(self.weights.mean), to_device(self.weights.scale)
-        blocks = [
-            _linearise(self.basis, here, taken, mean, scale, to_device(self.shift_prior))
-            for here, taken in zip(in_blocks(states), in_blocks(actions), strict=True)
-        ]
+        prior = None if self.shift_prior is None else to_device(self.shift_prior)
+        parts = map_blocks(
+            lambda block: _linearise(self.basis, block[0], block[1], mean, scale, prior),
+            (states, actions),
+        )
         location, covariance, curvature, value, value_variance, slopes, prior_variance = (
-            np.concatenate(parts, dtype=np.float64)[: len(states)]
-            for parts in zip(*blocks, strict=True)
+            part.astype(float) for part in parts
         )
         misfit = np.zeros_like(location)
         if self.clone is not None:
             cloning = self.clone.misfit(states, location)
-            narrowed = cloning * prior_variance / (cloning + prior_variance)
+            narrowed = cloning / (1 + cloning / prior_variance)
             misfit = (narrowed - np.diagonal(covariance, 0, 1, 2)).clip(0)
         return Moments(
             location=location,
@@ -119,11 +116,6 @@ def _location(basis: QBasis, states: States, weights: Weights) -> Float[Array, "
 
 
 @compiled
-def _curvature(basis: QBasis, states: States, weights: Weights) -> Float[Array, "n act act"]:
-    return jax.vmap(lambda q: q.curvature)(basis(states)(weights))
-
-
-@compiled
 def _read_draws(
     basis: QBasis, states: Array, actions: Array, weights: Array, shifts: Array
 ) -> tuple[Float[Array, "count n act"], Float[Array, "count n"]]:
@@ -138,7 +130,12 @@ def _read_draws(
 
 @compiled
 def _linearise(
-    basis: QBasis, states: States, actions: Actions, mean: Weights, scale: Array, shift_prior: Array
+    basis: QBasis,
+    states: States,
+    actions: Actions,
+    mean: Weights,
+    scale: Array,
+    prior: Array | None,
 ) -> tuple[Array, ...]:
     q = basis(states)
 
@@ -155,6 +152,8 @@ def _linearise(
         )
 
     roots = jax.vmap(q.perturbations, in_axes=1, out_axes=2)(scale)
-    prior_variance = jnp.einsum("nf,afg,ng->na", q.shift_features, shift_prior, q.shift_features)
+    prior_variance = jnp.full(actions.shape, jnp.inf)
+    if prior is not None:
+        prior_variance = jnp.einsum("nf,afg,ng->na", q.slope_features, prior, q.slope_features)
     moments = jax.vmap(at_state)(q.base, jnp.asarray(actions), q.perturbations(mean), roots)
     return *moments, prior_variance

@@ -1,126 +1,150 @@
-"""The reward posterior: the prior, updated only along directions that Q's weights express."""
+"""The posterior over rewards: that of the basis's weights, and the prior for what it leaves out."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
-from qvirl.posterior.distributions import Prediction
-from qvirl.posterior.weights import SampledWeights, WeightPosterior
-from qvirl.q.build import Model
-from qvirl.q.density import PriorLinearisation
-from qvirl.reward.priors import Function, GPPrior, Points
+from qvirl.posterior.distributions import DrawnPrediction, Prediction
+from qvirl.posterior.weights import SampledWeights, WeightDistribution
+from qvirl.reward.basis import RewardBasis
+from qvirl.reward.kernels import Function, Points
+from qvirl.reward.terms import Terms
 from qvirl.storage import storable
 from qvirl.support.errors import InputError
-from qvirl.support.randomness import correlated_noise, resample
+from qvirl.support.randomness import correlated_noise
 
 BLOCK = 4096
+# The covariance of episodes' left-out parts is summed over at most this many of their steps.
+MOST_SUMMED_STEPS = 2000
 
 
-@storable("reward_process")
+@dataclass(frozen=True)
+class NamedWeights(Prediction):
+    """The weights of the named features. Intervals are quantiles, unless they are Gaussian."""
+
+    names: tuple[str, ...]
+    draws: Float[np.ndarray, "draws k"] | None = field(repr=False)
+
+    def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, " k"], ...]:
+        if self.draws is None:
+            return super().interval(level)
+        return DrawnPrediction(self.mean, self.variance, self.sampler, self.draws).interval(level)
+
+
+@storable("reward_posterior")
 @dataclass(frozen=True, eq=False)
-class RewardProcess:
-    """GP(m + k_X' coefficients, k - k_X' F F' k_X), with k_X = k(inputs, .), F = explained.
-
-    From Markov chains it is a mixture of such processes, one for each draw, whose mean is moved by
-    k_X' F times that draw's `deviations`.
-    """
-
-    prior: GPPrior
-    observation_dim: int
-    inputs: Float[np.ndarray, "m z"]
-    coefficients: Float[np.ndarray, " m"]
-    explained: Float[np.ndarray, "m rank"]
-    deviations: Float[np.ndarray, "chains draws rank"] | None = None
-
-    @classmethod
-    def from_weights(
-        cls, model: Model, weights: WeightPosterior, linearised: PriorLinearisation
-    ) -> Self:
-        """Carry the change from the weights' prior to their posterior over to the reward."""
-        problem, weight_prior = model.problem, model.density.prior
-        jacobian, precision = linearised
-        root = linalg.cholesky(precision, lower=True)
-
-        # In the coordinates root' w, the linearised prior is a standard normal.
-        rewards_by_weights = np.asarray(weight_prior.whitener, np.float64).T @ jacobian
-        directions = linalg.solve_triangular(root, rewards_by_weights.T, lower=True).T
-        directions /= problem.reward_unit
-        distribution, known = weights.distribution, (problem.prior, problem.demos.observation_dim)
-
-        def coordinates(w: Float[np.ndarray, "*draws weights"]) -> Float[np.ndarray, "..."]:
-            """root' (w - prior mean), read from u so that it holds where u is not linear in w."""
-            offset = w - np.asarray(weight_prior.weight_mean)
-            pull = weights.whitened_rewards @ jacobian
-            pull += np.asarray(weight_prior.weight_precision) * offset
-            solved = linalg.solve_triangular(root, pull.reshape(-1, len(root)).T, lower=True)
-            return solved.T.reshape(pull.shape)
-
-        if isinstance(distribution, SampledWeights):
-            drawn = coordinates(distribution.draws)
-            mean = drawn.mean(axis=(0, 1))
-            deviations = (drawn - mean).astype(np.float32)
-            return cls(*known, problem.inputs, directions @ mean, directions, deviations)
-        spread = root.T @ distribution.scale
-        variances, axes = np.linalg.eigh(spread @ spread.T)
-        narrowed = variances < 1 - 1e-6
-        explained = directions @ (axes[:, narrowed] * np.sqrt(1 - variances[narrowed]))
-        return cls(*known, problem.inputs, directions @ coordinates(distribution.mean), explained)
+class RewardPosterior:
+    basis: RewardBasis
+    weights: WeightDistribution
 
     def __call__(self, z: Points) -> Prediction:
-        means, reductions = [], []
+        means, variances = [], []
         for block in np.array_split(z, len(z) // BLOCK + 1):
-            cross = self.prior.covariance(block, self.inputs)
-            explained = cross @ self.explained
-            means.append(cross @ self.coefficients)
-            reductions.append((explained**2).sum(1))
-            if self.deviations is not None:
-                reductions[-1] -= ((self.deviations @ explained.T) ** 2).mean(axis=(0, 1))
-        mean = self.prior.mean_at(z, self.observation_dim) + np.concatenate(means)
-        variance = (self.prior.variance_at(z) - np.concatenate(reductions)).clip(0)
+            features = self.basis.at(block)
+            means.append(features @ np.append(self.weights.mean, 1))
+            learned = ((features[:, :-1] @ self.weights.scale) ** 2).sum(1)
+            variances.append(learned + self.basis.left_out_variance(block, features))
 
         def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
-            explained = self.prior.covariance(z, self.inputs) @ self.explained
-            left = self.prior.covariance(z, z) - explained @ explained.T
-            return mean + correlated_noise(left, rng, count) + self._moves(rng, count) @ explained.T
+            return self._draws(self.basis.at(z), self._left_out(z), rng, count)
 
-        return Prediction(mean, variance, sample)
+        return Prediction(np.concatenate(means), np.concatenate(variances), sample)
 
     def mean(self, z: Points) -> Float[np.ndarray, " n"]:
         """Several times quicker than the whole prediction."""
-        update = self.prior.covariance(z, self.inputs) @ self.coefficients
-        return self.prior.mean_at(z, self.observation_dim) + update
+        blocks, mean = np.array_split(z, len(z) // BLOCK + 1), np.append(self.weights.mean, 1)
+        return np.concatenate([self.basis.at(block) @ mean for block in blocks])
+
+    def sums(self, episodes: Sequence[Points], discount: float) -> Prediction:
+        """The joint distribution of each episode's discounted sum of rewards."""
+        discounts = [discount ** np.arange(len(z)) for z in episodes]
+        features = np.stack(
+            [d @ self.basis.at(z) for d, z in zip(discounts, episodes, strict=True)]
+        )
+        stride = sum(map(len, episodes)) // MOST_SUMMED_STEPS + 1
+        left_out = self._left_out(np.vstack([z[::stride] for z in episodes]))
+        if left_out is not None:
+            spans = [np.add.reduceat(d, np.arange(0, len(d), stride)) for d in discounts]
+            summing = linalg.block_diag(*spans)
+            left_out = summing @ left_out @ summing.T
+        variance = ((features[:, :-1] @ self.weights.scale) ** 2).sum(1)
+        return Prediction(
+            features @ np.append(self.weights.mean, 1),
+            variance + (0 if left_out is None else np.diag(left_out).clip(0)),
+            lambda rng, count: self._draws(features, left_out, rng, count),
+        )
 
     def chains(self, z: Points) -> Float[np.ndarray, "chains draws n"]:
         """The mean reward given each draw of the weights."""
-        if self.deviations is None:
+        if not isinstance(self.weights, SampledWeights) or len(self.weights.draws) == 1:
             raise InputError("this posterior is variational, so it has no chains")
-        cross = self.prior.covariance(z, self.inputs)
-        mean = self.prior.mean_at(z, self.observation_dim) + cross @ self.coefficients
-        return mean + self.deviations @ (cross @ self.explained).T
-
-    def _moves(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count rank"]:
-        if self.deviations is None:
-            return np.zeros((count, self.explained.shape[1]))
-        return resample(self.deviations, rng, count)
+        features = self.basis.at(z)
+        return self.weights.draws @ features[:, :-1].T + features[:, -1]
 
     def draw(self, rng: np.random.Generator) -> Function:
-        """A whole function: a draw from the prior, corrected by Matheron's rule."""
-        if not hasattr(self.prior.kernel, "draw"):
-            raise InputError(
-                "drawing a whole function needs a built-in kernel, or one with a method "
-                "draw(rng, dim). For joint draws at given points use reward(obs, act).sample(key)"
-            )
-        prior_draw = self.prior.kernel.draw(rng, self.inputs.shape[1])
-        gram = self.explained.T @ self.prior.covariance(self.inputs, self.inputs) @ self.explained
-        noise = correlated_noise(np.eye(len(gram)) - gram, rng, 1)[0]
-        observed = self.explained.T @ prior_draw(self.inputs) + noise
-        coefficients = self.coefficients + self.explained @ (self._moves(rng, 1)[0] - observed)
+        """A whole function."""
+        weights, smooth = np.append(self.weights.sample(rng, 1)[0], 1), self.basis.smooth
+        if smooth is None:
+            return lambda z: self.basis.at(z) @ weights
+        whole, explained = smooth.draw_left_out(rng)
+        weights[self.basis.named_count : -1] -= explained
+        return lambda z: self.basis.at(z) @ weights + whole(z)
 
-        def reward(z: Points) -> Float[np.ndarray, " n"]:
-            update = self.prior.covariance(z, self.inputs) @ coefficients
-            return self.prior.mean_at(z, self.observation_dim) + prior_draw(z) + update
+    def named(self) -> NamedWeights:
+        """In the user's units."""
+        prior, count = self.basis.named, self.basis.named_count
+        names: tuple[str, ...] = ()
+        centre = scale = np.zeros(0)
+        if prior is not None:
+            unit = prior.features.per_user_unit if isinstance(prior.features, Terms) else 1
+            names, centre, scale = prior.names or (), unit * prior.mean, unit * prior.sd
 
-        return reward
+        def convert(weights: Float[np.ndarray, "*draws all"]) -> Float[np.ndarray, "*draws k"]:
+            return centre + scale * weights[..., :count]
+
+        drawn = isinstance(self.weights, SampledWeights)
+        return NamedWeights(
+            mean=convert(self.weights.mean),
+            variance=scale**2 * (self.weights.scale[:count] ** 2).sum(1),
+            sampler=lambda rng, number: convert(self.weights.sample(rng, number)),
+            names=names,
+            draws=convert(np.concatenate(self.weights.draws)) if drawn else None,  # type: ignore[union-attr]
+        )
+
+    def narrowing(self) -> dict[str, float]:
+        """How far the data have settled the differences between typical steps' rewards.
+
+        `posterior_to_prior_sd` is their posterior sd over their prior sd. `draw_agreement` is the
+        correlation between two draws of them, which ignores the reward's scale.
+        """
+        basis = self.basis
+        if len(basis.inputs) < 2:
+            return {}
+        features = basis.at(basis.inputs)
+        left_out = basis.left_out_variance(basis.inputs, features).mean()
+        features = features - features.mean(0)
+        prior = (features[:, :-1] ** 2).mean(0) @ basis.inclusions + left_out
+        posterior = ((features[:, :-1] @ self.weights.scale) ** 2).sum(1).mean() + left_out
+        settled = np.mean((features @ np.append(self.weights.mean, 1)) ** 2)
+        if prior == 0:
+            return {}
+        ratio, agreement = np.sqrt(posterior / prior), settled / (settled + posterior)
+        return {"posterior_to_prior_sd": float(ratio), "draw_agreement": float(agreement)}
+
+    def _left_out(self, z: Points) -> Float[np.ndarray, "n n"] | None:
+        if (smooth := self.basis.smooth) is None:
+            return None
+        return smooth.left_out_covariance(z, smooth(z, self.basis.observation_dim)[0])
+
+    def _draws(
+        self,
+        features: Float[np.ndarray, "n k+1"],
+        left_out: Float[np.ndarray, "n n"] | None,
+        rng: np.random.Generator,
+        count: int,
+    ) -> Float[np.ndarray, "count n"]:
+        draws = self.weights.sample(rng, count) @ features[:, :-1].T + features[:, -1]
+        return draws if left_out is None else draws + correlated_noise(left_out, rng, count)

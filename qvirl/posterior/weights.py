@@ -1,8 +1,8 @@
-"""Distributions over Q's weights: a Gaussian, or the draws of Markov chains."""
+"""Distributions over weights: a Gaussian, or draws from Markov chains or from a mixture."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
@@ -11,25 +11,27 @@ from qvirl.support.randomness import resample
 
 
 @storable("gaussian_weights")
-class GaussianWeights(eqx.Module):
+@dataclass(frozen=True, eq=False)
+class GaussianWeights:
     """N(mean, scale scale')."""
 
     mean: Float[np.ndarray, " weights"]
-    scale: Float[np.ndarray, "weights weights"]
+    scale: Float[np.ndarray, "weights rank"]
 
     def sample(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count weights"]:
-        return self.mean + rng.standard_normal((count, len(self.mean))) @ self.scale.T
+        return self.mean + rng.standard_normal((count, self.scale.shape[1])) @ self.scale.T
 
 
 @storable("sampled_weights")
-class SampledWeights(eqx.Module):
+@dataclass(frozen=True, eq=False)
+class SampledWeights:
     draws: Float[np.ndarray, "chains draws weights"]
 
-    @property
+    @cached_property
     def mean(self) -> Float[np.ndarray, " weights"]:
         return self.draws.mean(axis=(0, 1), dtype=np.float64)
 
-    @property
+    @cached_property
     def scale(self) -> Float[np.ndarray, "weights rank"]:
         """A root of the draws' covariance."""
         centred = np.concatenate(self.draws) - self.mean
@@ -39,13 +41,4 @@ class SampledWeights(eqx.Module):
         return resample(self.draws, rng, count)
 
 
-class WeightPosterior(NamedTuple):
-    """An engine's answer. `whitened_rewards` is u on the evaluation set, averaged or by draw.
-
-    The reward is read out with u linearised about the weights in `anchor`.
-    """
-
-    distribution: GaussianWeights | SampledWeights
-    anchor: Float[np.ndarray, " weights"]
-    whitened_rewards: Float[np.ndarray, "*draws m"]
-    diagnostics: dict[str, float]
+WeightDistribution = GaussianWeights | SampledWeights

@@ -1,1 +1,1 @@
-"""The probabilistic model: quadratic Q-functions under a prior on the rewards they imply."""
+"""Q-functions: their families, their basis, the Bellman solve and the likelihood of actions."""

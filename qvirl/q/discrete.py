@@ -1,6 +1,6 @@
 """Q(s, .) at one state, over a finite set of actions. Actions are one-hot."""
 
-from typing import ClassVar, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -13,13 +13,11 @@ from qvirl.support.arrays import largest
 
 
 def contrasts(count: int) -> Float[np.ndarray, "count-1 count"]:
-    """Orthonormal rows that sum to zero. A shift common to all actions would repeat the lift."""
+    """Orthonormal rows that sum to zero. A shift common to all actions would repeat the value."""
     return helmert(count).astype(np.float32)
 
 
 class DiscreteQ(QFamily):
-    smooth_peak: ClassVar[bool] = False
-
     advantages: Action
 
     @classmethod
@@ -35,15 +33,11 @@ class DiscreteQ(QFamily):
         count, dtype = len(self.advantages), self.advantages.dtype
         return jax.nn.one_hot(self.advantages.argmax(), count, dtype=dtype)
 
-    def whiten(self, action: Action) -> Action:
-        """Every action's Q is free, so no curvature is frozen."""
-        return jnp.zeros_like(action)
-
     def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
         return jnp.sum(jax.nn.log_softmax(beta * self.advantages) * action)
 
     def perturb(self, perturbation: Perturbation) -> Self:
         """Given [c, g], where g has one entry for each of the `contrasts`."""
-        lift, shifts = perturbation[0], perturbation[1:]
+        offset, shifts = perturbation[0], perturbation[1:]
         preferences = self.advantages + shifts @ contrasts(len(self.advantages))
-        return self.from_outputs(self.value + lift + largest(preferences), preferences)
+        return self.from_outputs(self.value + offset + largest(preferences), preferences)

@@ -14,8 +14,8 @@ Perturbation = Float[Array, " outputs"]
 class QFamily(eqx.Module):
     """`value` is V(s), the maximum over actions. The engines differentiate the rest."""
 
-    # Whether the best action moves continuously with a perturbation.
-    smooth_peak: ClassVar[bool] = True
+    # Whether Q(a) is linear in a perturbation, so that one Jacobian holds everywhere.
+    linear: ClassVar[bool] = True
 
     value: Scalar
 
@@ -28,16 +28,16 @@ class QFamily(eqx.Module):
         """The action at which Q equals `value`."""
 
     @abstractmethod
-    def whiten(self, action: Action) -> Action:
-        """The action's distance from the peak, in units of Q's frozen curvature."""
-
-    @abstractmethod
     def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
         """The Boltzmann log pi(action), averaged over errors in the peak of variance `misfit`."""
 
     @abstractmethod
     def perturb(self, perturbation: Perturbation) -> Self:
-        """Q plus a linear function of [lift, shifts, bends]. The lift adds to every action's Q."""
+        """Q plus a change in [its value, its slopes, its curvature]. The first moves all of Q."""
+
+    def greedy(self, perturbation: Perturbation, low: Action, high: Action) -> Action:
+        """The best action after a perturbation, between these limits."""
+        return self.perturb(perturbation).peak.clip(low, high)
 
 
 def action_values(qs: QFamily, actions: Float[Array, "n act"]) -> Float[Array, " n"]:

@@ -1,7 +1,11 @@
-"""The demonstrations' term of the log density, computed block by block."""
+"""The Boltzmann likelihood of the demonstrated actions, as a function of Q's weights.
+
+Q is in units of 1 / beta here, so that the expert acts with probability proportional to exp Q.
+"""
 
 from dataclasses import replace
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -10,40 +14,44 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Scalar
 from scipy.sparse.csgraph import connected_components
 
-from qvirl.data.examples import Examples
 from qvirl.q.family import QFamily, log_likelihoods
-from qvirl.q.linear_q import LinearQ, QBasis, Weights
-from qvirl.support.arrays import to_device
+from qvirl.q.linear_q import LinearQ, Theta, Weights
+from qvirl.support.arrays import map_blocks
 from qvirl.support.compilation import compiled
 
 BLOCK = 2000
 
 
+class Expansion(NamedTuple):
+    """The log-likelihood as a quadratic in theta, about `centre`."""
+
+    centre: Theta
+    value: float
+    gradient: Theta
+    information: Float[np.ndarray, "weights weights"]
+
+    def __call__(self, theta: Theta) -> float:
+        step = theta - self.centre
+        return float(self.value + step @ (self.gradient - self.information @ step / 2))
+
+
 class Likelihood(eqx.Module):
-    """A lift changes no action's probability, so `q` has none, and reads only the later weights."""
+    """`misfit` is the variance of an error in the best action, over which it is averaged.
+
+    Without it, a Q that fits a noiseless expert exactly would grow sharper without limit.
+    """
 
     q: LinearQ
-    actions: Float[Array, "n act"]
-    beta: Scalar
-    misfit: Float[Array, " act"]
-
-    @classmethod
-    def of(
-        cls,
-        basis: QBasis,
-        demos: Examples,
-        beta: Scalar,
-        misfit: Float[Array, " act"],
-    ) -> Self:
-        q = demos.map_states(lambda block: basis(block).without_lifts())
-        return cls(jax.device_put(q), to_device(demos.actions), beta, misfit)
+    actions: Float[np.ndarray, "n act"]
+    misfit: Float[np.ndarray, " act"]
 
     def __call__(self, weights: Weights) -> Scalar:
-        own = weights[-self.q.weight_count :]
+        """The total, for compiled code."""
 
         def total(start: int | Int[Array, ""], size: int) -> Scalar:
             part = self._rows(start, size)
-            return log_likelihoods(part.q(own), part.actions, self.beta, self.misfit).sum()
+            actions, misfit = jnp.asarray(part.actions), jnp.asarray(self.misfit)
+            return log_likelihoods(part.q(weights), actions, jnp.float32(1), misfit).sum()
 
         blocks, rest = divmod(len(self.actions), BLOCK)
         if len(self.actions) <= BLOCK:
@@ -53,51 +61,71 @@ class Likelihood(eqx.Module):
         totals = jax.lax.map(block_total, BLOCK * np.arange(blocks))
         return totals.sum() + total(blocks * BLOCK, rest)
 
-    def information(self, weights: Weights) -> Float[np.ndarray, "weights weights"]:
-        """Minus the Hessian, with each demonstration's part made positive semi-definite."""
-        size, count = self.q.weight_count, len(self.actions)
-        total = np.zeros((len(weights), len(weights)))
-        for start in range(0, count, BLOCK):
-            hessians, features = self._expand(weights, jnp.int32(start), min(BLOCK, count - start))
-            _add_information(total[-size:, -size:], np.asarray(hessians), features)
-        return total
+    def terms(self, theta: Theta) -> Float[np.ndarray, " n"]:
+        """Each demonstration's log-likelihood."""
+        return self._derivatives(theta)[0]
+
+    def expand(self, draws: Float[np.ndarray, "draws weights"]) -> Expansion:
+        """The quadratic whose value, gradient and curvature have the same means over the draws.
+
+        One draw gives Taylor's expansion, for Newton's method. Draws from a Gaussian give the
+        expansion whose Newton step is a natural-gradient step on that Gaussian's ELBO.
+        """
+        each = [self._derivatives(theta) for theta in draws]
+        values, slopes, hessians = (np.mean(part, axis=0) for part in zip(*each, strict=True))
+        features, centre = self.q.feature_blocks(), draws.mean(0)
+        gradient = np.concatenate([slope @ x for slope, x in zip(slopes.T, features, strict=True)])
+        information = _information(hessians, features, self.q.edges)
+        spread = np.sum((draws - centre) @ information * (draws - centre)) / len(draws)
+        return Expansion(centre, float(values.sum() + spread / 2), gradient, information)
+
+    def _derivatives(self, theta: Theta) -> list[Float[np.ndarray, "n ..."]]:
+        """Each row's log-likelihood, and its gradient and Hessian by Q's perturbation there."""
+        rows = self.q.base, self.q.perturbations(theta).astype(np.float32), self.actions
+        parts = map_blocks(partial(_row_derivatives, self.misfit), rows)
+        return [part.astype(float) for part in parts]
 
     def _rows(self, start: int | Int[Array, ""], size: int) -> Self:
         rows = self.q, self.actions
         q, actions = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size), rows)
         return replace(self, q=q, actions=actions)
 
-    @compiled
-    def _expand(
-        self, weights: Weights, start: Int[Array, ""], size: int
-    ) -> tuple[Float[Array, "size outputs outputs"], list[Float[Array, "size _"]]]:
-        """Each row's Hessian in Q's perturbation, and each output's features."""
 
-        def term(perturbation: Array, q: QFamily, action: Array) -> Scalar:
-            return q.perturb(perturbation).log_likelihood(action, self.beta, self.misfit)
+@compiled
+def _row_derivatives(
+    misfit: Float[np.ndarray, " act"],
+    rows: tuple[QFamily, Float[Array, "n outputs"], Float[Array, "n act"]],
+) -> tuple[Float[Array, " n"], Float[Array, "n outputs"], Float[Array, "n outputs outputs"]]:
+    def row(q: QFamily, perturbation: Array, action: Array) -> tuple[Array, Array, Array]:
+        def gradient(p: Array) -> tuple[Array, tuple[Array, Array]]:
+            term = jax.value_and_grad(
+                lambda p: q.perturb(p).log_likelihood(action, jnp.float32(1), jnp.asarray(misfit))
+            )(p)
+            return term[1], term
 
-        part = self._rows(start, size)
-        perturbations = part.q.perturbations(weights[-self.q.weight_count :])
-        hessians = jax.vmap(jax.hessian(term))(perturbations, part.q.base, part.actions)
-        return hessians, part.q.feature_blocks()
+        hessian, (value, slopes) = jax.jacfwd(gradient, has_aux=True)(perturbation)
+        return value, slopes, hessian
+
+    return jax.vmap(row)(*rows)
 
 
-def _add_information(
-    total: Float[np.ndarray, "weights weights"],
+def _information(
     hessians: Float[np.ndarray, "n outputs outputs"],
-    features: list[Float[Array, "n _"]],
-) -> None:
-    """Add Phi_k' diag(curvatures[:, k, l]) Phi_l to each block (k, l).
+    features: list[Float[np.ndarray, "n _"]],
+    edges: list[int],
+) -> Float[np.ndarray, "weights weights"]:
+    """Minus the Hessian by the weights, with each row's eigenvalues made positive.
 
     Groups of outputs that no Hessian couples are taken apart. With a diagonal P, each action
     dimension is such a group.
     """
-    edges = np.cumsum([0, *(block.shape[1] for block in features)])
+    total = np.zeros((edges[-1], edges[-1]))
     count, groups = connected_components((hessians != 0).any(axis=0), directed=False)
     for outputs in (np.flatnonzero(groups == group) for group in range(count)):
-        eigenvalues, basis = np.linalg.eigh(hessians[:, outputs][..., outputs].astype(np.float64))
-        curvatures = basis * (-eigenvalues).clip(0)[:, None] @ basis.mT
-        phis = [np.asarray(features[k], np.float64) for k in outputs]
+        eigenvalues, basis = np.linalg.eigh(hessians[:, outputs][..., outputs])
+        curvatures = basis * np.abs(eigenvalues)[:, None] @ basis.mT
         spans = [slice(edges[k], edges[k + 1]) for k in outputs]
-        for i, j in np.ndindex(curvatures.shape[1:]):
-            total[spans[i], spans[j]] += (phis[i].T * curvatures[:, i, j]) @ phis[j]
+        for i, j in zip(*np.triu_indices(len(outputs)), strict=True):
+            block = (features[outputs[i]].T * curvatures[:, i, j]) @ features[outputs[j]]
+            total[spans[i], spans[j]], total[spans[j], spans[i]] = block, block.T
+    return total

@@ -1,120 +1,110 @@
-"""The random part of Q, which is linear in its weights once the networks are fitted.
+"""Q as a function of its weights, theta.
 
-Each state's Q is perturbed by c (a lift), g (a shift of mu, or of contrasts between actions) and d
-(a bend of P, if there is one). The weights are laid out as those of c, then of g one action
-dimension after another, then d itself.
+Each state has a base Q-function, and a perturbation of it that is linear in theta. The
+perturbation's outputs are a change in value, one in each slope (or contrast between actions), and
+one in each entry of the curvature. The weights are laid out one output after another.
 """
 
-from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import Array, ArrayLike, Float
 
 from qvirl.q.family import QFamily
 from qvirl.q.landmarks import Landmarks
 from qvirl.q.q_network import AnyQNetwork
 from qvirl.storage import storable
+from qvirl.support.arrays import map_blocks
 from qvirl.support.compilation import compiled
 
 Weights = Float[Array, " weights"]
+Theta = Float[np.ndarray, " weights"]
 Q = TypeVar("Q", bound=QFamily)
-
-LANDMARK_SHIFT_PRECISION = 0.01
-BEND_PRECISION = 16.0
 
 
 class LinearQ(eqx.Module, Generic[Q]):
-    """Q-functions at n states, as a function of the weights."""
+    """Q-functions at n states. The arrays may be JAX's or NumPy's."""
 
     base: Q
-    lift_features: Float[Array, "n lift_features"]
-    shift_features: Float[Array, "n shift_features"]
-    shift_gains: Float[Array, "n shifts"]
-    bend_count: int = eqx.field(static=True)
+    value_features: Float[Any, "n value_features"]
+    slope_features: Float[Any, "n slope_features"]
+    slope_gains: Float[Any, "n slopes"]
+    curvature_features: Float[Any, "n curvature_features"]
+    curvature_count: int = eqx.field(static=True)
 
     @property
-    def shift_count(self) -> int:
-        return self.shift_gains.shape[1]
-
-    @property
-    def weight_count(self) -> int:
-        shifts = self.shift_count * self.shift_features.shape[1]
-        return self.lift_features.shape[1] + shifts + self.bend_count
-
-    def without_lifts(self) -> Self:
-        return replace(self, lift_features=self.lift_features[:, :0])
+    def edges(self) -> list[int]:
+        """Where each output's weights start, and then where the last end."""
+        sizes = [x.shape[1] for x in (self.value_features, self.slope_features)]
+        counts = 1, self.slope_gains.shape[1], self.curvature_count
+        widths = np.repeat([*sizes, self.curvature_features.shape[1]], counts)
+        return [0, *np.cumsum(widths).tolist()]
 
     def __call__(self, weights: Weights) -> Q:
-        return self.perturbed(self.perturbations(weights))
+        return jax.vmap(lambda q, p: q.perturb(p))(self.base, self.perturbations(weights))
 
-    def perturbed(self, perturbations: Float[Array, "n outputs"]) -> Q:
-        return jax.vmap(lambda q, p: q.perturb(p))(self.base, perturbations)
+    def perturbations(self, weights: Float[Any, " weights"]) -> Float[Any, "n outputs"]:
+        first, last = self.edges[1], self.edges[1 + self.slope_gains.shape[1]]
+        slopes = weights[first:last].reshape(-1, self.slope_features.shape[1])
+        curvatures = weights[last:].reshape(-1, self.curvature_features.shape[1])
+        outputs = (
+            self.value_features @ weights[:first, None],
+            self.slope_gains * (self.slope_features @ slopes.T),
+            self.curvature_features @ curvatures.T,
+        )
+        return (np if isinstance(weights, np.ndarray) else jnp).hstack(outputs)
 
-    def perturbations(self, weights: Weights) -> Float[Array, "n outputs"]:
-        ends = self.lift_features.shape[1], len(weights) - self.bend_count
-        lift, shift, bend = jnp.split(weights, ends)
-        lifts = self.lift_features @ lift[:, None]
-        shifts = self.shift_gains * (self.shift_features @ shift.reshape(self.shift_count, -1).T)
-        return jnp.hstack([lifts, shifts, jnp.broadcast_to(bend, (len(lifts), len(bend)))])
+    def feature_blocks(self) -> list[Float[np.ndarray, "n _"]]:
+        """Each output's features, in float64."""
+        slopes = [gain[:, None] * self.slope_features.astype(float) for gain in self.slope_gains.T]
+        curvatures = [self.curvature_features.astype(float)] * self.curvature_count
+        return [self.value_features.astype(float), *slopes, *curvatures]
 
-    def feature_blocks(self) -> list[Float[Array, "n _"]]:
-        """Each output's features, in the order of the weights."""
-        shifts = [gain[:, None] * self.shift_features for gain in self.shift_gains.T]
-        bends = [jnp.ones_like(self.shift_gains[:, :1])] * self.bend_count
-        return [self.lift_features, *shifts, *bends]
-
-    def shift_weights(self) -> Int[np.ndarray, "act shift_features"]:
-        """Where the weights of each action dimension's shift lie."""
-        shape = self.shift_count, self.shift_features.shape[1]
-        return self.lift_features.shape[1] + np.arange(np.prod(shape)).reshape(shape)
-
-    def pull_back(self, slopes: Float[Array, "n outputs"]) -> Float[Array, "n weights"]:
+    def pull_back(
+        self, derivatives: Float[np.ndarray, "n outputs"]
+    ) -> Float[np.ndarray, "n weights"]:
         """Turn each state's derivative by its perturbation into one by the weights."""
         blocks = self.feature_blocks()
-        return jnp.hstack([slopes[:, k, None] * block for k, block in enumerate(blocks)])
+        return np.hstack([derivatives[:, k, None] * block for k, block in enumerate(blocks)])
 
 
 @storable("q_basis")
 class QBasis(eqx.Module):
-    """The fitted Q, and the features along which it can vary."""
+    """A base Q, and the features along which it can vary: its networks' and the landmarks'.
+
+    With `free_curvature`, every entry of P varies with the state as the slopes do. Otherwise only
+    its diagonal does, by the same factor everywhere.
+    """
 
     network: AnyQNetwork
     landmarks: Landmarks
+    free_curvature: bool = eqx.field(default=False, static=True)
 
     @compiled
     def __call__(self, states: Float[ArrayLike, "n obs"]) -> LinearQ[Any]:
         states = jnp.asarray(states)
         network, local = self.network, self.landmarks(states)
-        lift = jnp.hstack([network.value.features(states), local])
-        shift = jnp.hstack([network.policy.features(states), local])
-        gains = network.shift_gains(states)
-        return LinearQ(network(states), lift, shift, gains, network.bend_count)
+        value = jnp.hstack([network.value.features(states), local])
+        slope = jnp.hstack([network.policy.features(states), local])
+        curvature = slope if self.free_curvature else jnp.ones_like(slope[:, :1])
+        count = network.curvature_count(coupled=self.free_curvature)
+        return LinearQ(network(states), value, slope, network.slope_gains(states), curvature, count)
 
-    def vague_prior(
-        self, precision: float
-    ) -> tuple[Float[np.ndarray, " weights"], Float[np.ndarray, " weights"]]:
-        """Means and precisions. A last layer is pulled to zero, as it was while it was fitted."""
+    def at(self, states: Float[np.ndarray, "n obs"]) -> LinearQ[Any]:
+        """For any number of states, in NumPy's arrays."""
+        return map_blocks(self, states)
+
+    def spread(self, network: float, constant: float, landmarks: float) -> Theta:
+        """One number for each weight, by the kind of feature that it multiplies."""
+
+        def along(last_layer: Float[Array, "hidden outputs"]) -> Theta:
+            counts = len(last_layer), 1, len(self.landmarks.centres)
+            return np.repeat([network, constant, landmarks], counts)
+
         value, policy = self.network.value.last_layer, self.network.policy.last_layer
-        local = len(self.landmarks.centres)
-        padding = (0, 1 + local), (0, 0)
-        mean = self._stack(-np.pad(value, padding)[:, 0], -np.pad(policy, padding), 0)
-        shift = np.repeat([precision, LANDMARK_SHIFT_PRECISION], [len(policy) + 1, local])
-        return mean, self._stack(precision, shift[:, None], BEND_PRECISION)
-
-    def decay(self, on_policy: float, on_landmarks: float) -> Float[np.ndarray, " weights"]:
-        """Precisions on the shifts' weights, the constant aside, and none on the others."""
-        counts = len(self.network.policy.last_layer), 1, len(self.landmarks.centres)
-        return self._stack(0, np.repeat([on_policy, 0, on_landmarks], counts)[:, None], 0)
-
-    def _stack(
-        self, lift: np.ndarray | float, shift: np.ndarray | float, bend: float
-    ) -> Float[np.ndarray, " weights"]:
-        network, extra = self.network, 1 + len(self.landmarks.centres)
-        lifts = np.broadcast_to(lift, len(network.value.last_layer) + extra)
-        shifts = np.broadcast_to(shift, np.add(network.policy.last_layer.shape, (extra, 0)))
-        bends = np.full(network.bend_count, bend)
-        return np.concatenate([lifts, shifts.T.ravel(), bends]).astype(np.float32)
+        curvature = along(policy) if self.free_curvature else np.array([constant])
+        curvatures = np.tile(curvature, self.network.curvature_count(self.free_curvature))
+        return np.concatenate([along(value), np.tile(along(policy), policy.shape[1]), curvatures])

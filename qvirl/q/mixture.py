@@ -24,7 +24,7 @@ class MixtureQ(QFamily):
     apart, and otherwise its value is short of it by less than log(K) / beta.
     """
 
-    smooth_peak: ClassVar[bool] = False
+    linear: ClassVar[bool] = False
 
     components: QuadraticQ
     beta: Scalar
@@ -49,11 +49,6 @@ class MixtureQ(QFamily):
         """With a shared P, the components' heights alone decide them."""
         return jax.nn.log_softmax(beta * self.components.value)
 
-    def whiten(self, action: Action) -> Action:
-        """From the peak of the component that accounts for the action."""
-        owner = jax.vmap(lambda q: q(action))(self.components).argmax()
-        return jax.vmap(lambda q: q.whiten(action))(self.components)[owner]
-
     def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
         each = jax.vmap(lambda q: q.log_likelihood(action, beta, misfit))(self.components)
         return logsumexp(self.log_weights(beta) + each)
@@ -61,12 +56,12 @@ class MixtureQ(QFamily):
     def perturb(self, perturbation: Perturbation) -> Self:
         """Given [c, each component's g, the `contrasts` of their heights, d]."""
         count, size = _peaks(self.components).shape
-        lift, shifts, heights, bend = jnp.split(
+        offset, shifts, heights, bend = jnp.split(
             perturbation, np.cumsum([1, count * size, count - 1])
         )
 
         def perturbed(q: QuadraticQ, height: Scalar, shift: Action) -> QuadraticQ:
-            return q.perturb(jnp.concatenate([lift + height, shift, bend]))
+            return q.perturb(jnp.concatenate([offset + height, shift, bend]))
 
         parts = heights @ contrasts(count), shifts.reshape(count, size)
         return self.of(jax.vmap(perturbed)(self.components, *parts), self.beta)

@@ -1,8 +1,6 @@
 """Networks that give a Q-function at each state."""
 
-import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Self
 
 import equinox as eqx
@@ -15,8 +13,10 @@ from qvirl.cloning.features import Regressor
 from qvirl.data.forms import Form
 from qvirl.q.discrete import DiscreteQ, contrasts
 from qvirl.q.mixture import MixtureQ, split_outputs
-from qvirl.q.quadratic import FullQ, QuadraticQ, SaturatingQ
+from qvirl.q.quadratic import FullQ, QuadraticQ, SaturatingQ, TruncatedQ
 from qvirl.storage import storable
+
+QUADRATICS: dict[str, type[QuadraticQ]] = {Form.SATURATING: SaturatingQ, Form.TRUNCATED: TruncatedQ}
 
 
 @storable("q_network")
@@ -49,20 +49,15 @@ class QNetwork(eqx.Module):
     def locations(self, states: Float[ArrayLike, "n obs"]) -> Float[Array, "n act"]:
         return Form(self.form).location(self.policy(jnp.asarray(states)))
 
-    @property
-    def bend_count(self) -> int:
-        return self.action_dim
-
-    def flattened(self, factor: float) -> Self:
-        """With P divided by `factor`."""
-        level = self.curvature_level.at[: self.action_dim].add(-math.log(factor))
-        return replace(self, curvature_level=level)
+    def curvature_count(self, coupled: bool) -> int:
+        """The entries of P that a perturbation can change."""
+        return len(self.curvature_level) if coupled else self.action_dim
 
     def squared_policy_weights(self) -> Scalar:
         return self.policy.network.squared_weights() + jnp.sum(self.curvature_weights**2)
 
-    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
-        """mu's slope in the policy's outputs, so that a shift's weights add to its last layer."""
+    def slope_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
+        """mu's slope in the policy's outputs, so that a slope's weights add to its last layer."""
         outputs = self.policy(states)
         return jax.jvp(Form(self.form).location, (outputs,), (jnp.ones_like(outputs),))[1]
 
@@ -78,7 +73,7 @@ class QNetwork(eqx.Module):
         outputs, hidden = self.policy.outputs_and_hidden(states)
         variation = jnp.tanh(hidden @ self.curvature_weights[:-1] + self.curvature_weights[-1])
         log_diagonal, coupling = jnp.split(self.curvature_level + variation, [self.action_dim], 1)
-        build = jax.vmap((SaturatingQ if self.form == Form.SATURATING else FullQ).from_outputs)
+        build = jax.vmap(QUADRATICS.get(self.form, FullQ).from_outputs)
         return outputs, lambda value, mu: build(value, mu, log_diagonal, coupling)
 
 
@@ -102,11 +97,11 @@ class MixtureQNetwork(QNetwork):
         """The highest peaks."""
         return jax.vmap(lambda q: q.peak)(self(jnp.asarray(states)))
 
-    def flattened(self, factor: float) -> Self:
-        return replace(super().flattened(factor), beta=factor * self.beta)
+    def curvature_count(self, coupled: bool) -> int:
+        return self.action_dim
 
-    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n outputs"]:
-        gains = super().shift_gains(states)
+    def slope_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n outputs"]:
+        gains = super().slope_gains(states)
         return gains.at[:, self.components * self.action_dim :].set(1 / self.beta)
 
     def __call__(self, states: Float[Array, "n obs"]) -> MixtureQ:  # type: ignore[override]
@@ -141,18 +136,13 @@ class DiscreteQNetwork(eqx.Module):
         """The expert's logits."""
         return self.policy(jnp.asarray(states)) @ contrasts(self.action_dim)
 
-    @property
-    def bend_count(self) -> int:
+    def curvature_count(self, coupled: bool) -> int:
         return 0
-
-    def flattened(self, factor: float) -> Self:
-        """With the differences between actions divided by `factor`."""
-        return replace(self, beta=factor * self.beta)
 
     def squared_policy_weights(self) -> Scalar:
         return self.policy.network.squared_weights()
 
-    def shift_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act-1"]:
+    def slope_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n act-1"]:
         return jnp.broadcast_to(1 / self.beta, (len(states), self.action_dim - 1))
 
     def __call__(self, states: Float[Array, "n obs"]) -> DiscreteQ:

@@ -1,4 +1,4 @@
-"""Q(s, .) at one state, quadratic in the action, in two forms. Callers map over states.
+"""Q(s, .) at one state, quadratic in the action, in three forms. Callers map over states.
 
 Actions are in model units, where a bounded action lies in [-1, 1].
 """
@@ -10,18 +10,20 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import erfc
 from jax.scipy.stats import norm
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Float, Int, Scalar
 
 from qvirl.q.family import Action, Perturbation, QFamily
 
+SWEEPS = 3
+
 
 class QuadraticQ(QFamily):
-    """A perturbation [c, g, d] gives Q + c + g' P (a - peak) - 1/2 sum_j d_j x_j^2.
+    """A perturbation [c, g, d] gives Q + c + g' P (a - peak) - x' D x / 2.
 
-    Here x = L' (a - peak) is the whitened action, and P = L L'.
+    Here x = L' (a - peak) is the whitened action, and P = L L'. `d` holds the diagonal of the
+    symmetric D and then, if P is full and `d` is long enough, the entries below it.
     """
 
     @classmethod
@@ -39,6 +41,24 @@ class QuadraticQ(QFamily):
     @abstractmethod
     def curvature(self) -> Float[Array, "act act"]:
         """P."""
+
+    def greedy(self, perturbation: Perturbation, low: Action, high: Action) -> Action:
+        """By coordinate ascent. A solved Q need not be concave, so P is not kept positive."""
+
+        def q(action: Action) -> Scalar:
+            zero = 0 * perturbation
+            return jnp.add(*jax.jvp(lambda p: self.perturb(p)(action), (zero,), (perturbation,)))
+
+        slope, hessian = jax.grad(q)(0 * low), jax.hessian(q)(0 * low)
+
+        def improve(turn: Int[Array, ""], action: Action) -> Action:
+            j = turn % len(action)
+            bend, tilt = hessian[j, j], slope[j] + jnp.sum(hessian[j] * action.at[j].set(0))
+            end = jnp.where(tilt + bend * (low[j] + high[j]) / 2 > 0, high[j], low[j])
+            return action.at[j].set(jnp.where(bend < 0, -tilt / bend, end).clip(low[j], high[j]))
+
+        start = super().greedy(perturbation, low, high)
+        return jax.lax.fori_loop(0, SWEEPS * len(low), improve, start)
 
     def shifted(self, shift: Action) -> Self:
         """The perturbation that only moves mu."""
@@ -67,7 +87,7 @@ class FullQ(QuadraticQ):
 
     @property
     def location(self) -> Action:
-        return solve_triangular(self.factor, self.whitened_mu[:, None], lower=True, trans="T")[:, 0]
+        return _transposed_product(_invert_lower(self.factor), self.whitened_mu)
 
     @property
     def peak(self) -> Action:
@@ -83,10 +103,31 @@ class FullQ(QuadraticQ):
         return jnp.sum(exact - beta * misfit * jnp.sum(self.factor**2, axis=1) / 2)
 
     def perturb(self, perturbation: Perturbation) -> Self:
-        lift, shift, stiffness = _split(perturbation)
-        tilt, root = _transposed_product(self.factor, shift), jnp.sqrt(stiffness)
-        value = self.value + lift + jnp.sum(tilt**2 / stiffness) / 2
-        return type(self)(value, self.factor * root, root * self.whitened_mu + tilt / root)
+        offset, shift, bend = _split(perturbation, len(self.whitened_mu))
+        root, tilt = _complete_square(bend, _transposed_product(self.factor, shift))
+        factor = jnp.sum(self.factor[:, :, None] * root, axis=1)
+        whitened_mu = _transposed_product(root, self.whitened_mu) + tilt
+        return type(self)(self.value + offset + jnp.sum(tilt**2) / 2, factor, whitened_mu)
+
+
+class TruncatedQ(FullQ):
+    """The expert is Boltzmann over the box: a truncated Gaussian, which never acts at a bound.
+
+    Each entry is truncated given the later ones, so the density is normalised for any P. That, and
+    the peak as the clipped mu, are exact for a diagonal P. `value` ignores the box.
+    """
+
+    @property
+    def peak(self) -> Action:
+        return jnp.clip(self.location, -1, 1)
+
+    def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
+        sharpness = jnp.sqrt(beta) * jnp.diag(self.factor)
+        centre = action - self.whiten(action) / jnp.diag(self.factor)
+        distance = jnp.where(centre < 0, -centre, centre)
+        near, far = (log_normal_cdf((edge - distance) * sharpness) for edge in (1, -1))
+        log_mass = near + jnp.log1p(-jnp.exp(far - near))
+        return super().log_likelihood(action, beta, misfit) - log_mass.sum()
 
 
 class SaturatingQ(QuadraticQ):
@@ -128,12 +169,13 @@ class SaturatingQ(QuadraticQ):
         return jnp.sum(jnp.where(jnp.abs(action) >= 1, beyond, inside))
 
     def perturb(self, perturbation: Perturbation) -> Self:
-        lift, shift, stiffness = _split(perturbation)
+        offset, shift, bend = _split(perturbation, len(self.mu))
+        stiffness = _kept_positive(1 + bend)
         mu = self.peak + (self.mu - self.peak + shift) / stiffness
         peak = jnp.clip(mu, -1, 1)
         step = peak - self.peak
         gain = jnp.sum(self.diagonal * (shift * step - (stiffness - 1) * step**2 / 2))
-        return type(self)(self(peak) + lift + gain, mu, self.diagonal * stiffness)
+        return type(self)(self(peak) + offset + gain, mu, self.diagonal * stiffness)
 
 
 def log_normal_cdf(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -144,10 +186,40 @@ def log_normal_cdf(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(z < -7, asymptote, jnp.log(erfc(-body / math.sqrt(2)) / 2))
 
 
-def _split(perturbation: Perturbation) -> tuple[Scalar, Action, Action]:
-    """c, g and 1 + d, the last bent to stay above a tenth."""
-    shift, bend = jnp.split(perturbation[1:], 2)
-    return perturbation[0], shift, 0.1 + jax.nn.softplus(16 * (0.9 + bend)) / 16
+def _split(perturbation: Perturbation, size: int) -> tuple[Scalar, Action, Float[Array, " bends"]]:
+    return perturbation[0], perturbation[1 : 1 + size], perturbation[1 + size :]
+
+
+def _kept_positive(stiffness: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Unchanged above about a third, and never below a tenth."""
+    return 0.1 + jax.nn.softplus(16 * (stiffness - 0.1)) / 16
+
+
+def _complete_square(
+    bend: Float[Array, " bends"], tilt: Action
+) -> tuple[Float[Array, "act act"], Action]:
+    """The lower triangular C with C C' = I + D, its pivots kept positive, and C^-1 tilt."""
+    size = len(tilt)
+    if len(bend) == size:
+        diagonal = jnp.sqrt(_kept_positive(1 + bend))
+        return jnp.diag(diagonal), tilt / diagonal
+    lower = jnp.zeros((size, size), bend.dtype).at[np.tril_indices(size, -1)].set(bend[size:])
+    rest, columns, solved = jnp.diag(1 + bend[:size]) + lower, [], []
+    for j, unit in enumerate(np.eye(size, dtype=np.float32)):
+        pivot = jnp.sqrt(_kept_positive(rest[j, j]))
+        columns.append(pivot * unit + rest[:, j] * (np.arange(size) > j) / pivot)
+        solved.append(tilt[j] / pivot)
+        rest, tilt = rest - jnp.outer(columns[-1], columns[-1]), tilt - columns[-1] * solved[-1]
+    return jnp.stack(columns, axis=1), jnp.stack(solved)
+
+
+def _invert_lower(factor: Float[Array, "act act"]) -> Float[Array, "act act"]:
+    # Mapped over states, a library call would be made once for each tiny matrix.
+    inverse = jnp.zeros_like(factor)
+    for i, unit in enumerate(np.eye(len(factor), dtype=np.float32)):
+        row = (unit - _transposed_product(inverse, factor[i])) / factor[i, i]
+        inverse += unit[:, None] * row
+    return inverse
 
 
 def _transposed_product(matrix: Float[Array, "act act"], vector: Action) -> Action:

@@ -7,6 +7,7 @@ expert earns at least what any other policy does, whether or not it is Boltzmann
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -20,6 +21,21 @@ Differences = Float[np.ndarray, "segments features"]
 SEGMENT_LENGTH = 25
 SEGMENTS = 1000
 MOST_EXPERT_STEPS = 10_000
+
+
+class Comparisons(NamedTuple):
+    """The log-likelihood `share * sum(log sigmoid(rows @ w + offsets))`."""
+
+    rows: Differences
+    offsets: Float[np.ndarray, " segments"]
+    share: float
+    temperature: float
+
+    @classmethod
+    def of(cls, margins: Differences, strength: float, temperature: float) -> Self:
+        """The last column of `margins` belongs to the prior's mean, whose weight is 1."""
+        scaled = margins / temperature
+        return cls(scaled[:, :-1], scaled[:, -1], strength / max(len(margins), 1), temperature)
 
 
 def segments_of(steps: Transitions) -> Int[np.ndarray, "segments 2"]:

@@ -1,22 +1,17 @@
-"""The Gaussian-process prior on the reward, and its built-in means and kernels."""
+"""Priors on the reward: a Gaussian process, weights on known features, or a few unknown terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import ArrayLike, Float
-from scipy.spatial.distance import cdist
+from jaxtyping import ArrayLike, Bool, Float
 
+from qvirl.reward.kernels import Points, RBFKernel
 from qvirl.storage import storable
 from qvirl.support.arrays import as_finite
-from qvirl.support.errors import InputError, require_positive
-
-Points = Float[np.ndarray, "n z"]
-Function = Callable[[Points], Float[np.ndarray, " n"]]
-
-FOURIER_FEATURES = 2048
+from qvirl.support.errors import InputError, require_non_negative, require_positive
 
 
 @storable("quadratic_mean")
@@ -33,67 +28,6 @@ class QuadraticMean:
     ) -> Float[np.ndarray, " n"]:
         costs = self.state_cost * (observations**2).sum(1) + self.action_cost * (actions**2).sum(1)
         return self.constant - costs / 2
-
-
-@storable("rbf_kernel")
-@dataclass(frozen=True, eq=False)
-class RBFKernel:
-    """scale^2 exp(-|(z - z') / lengthscale|^2 / 2).
-
-    A fit fills in a missing length scale, as its own choice times `smoothness`.
-    """
-
-    scale: float = 1.0
-    lengthscale: Float[ArrayLike, "#z"] | None = None
-    smoothness: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive(scale=self.scale, smoothness=self.smoothness)
-        if self.lengthscale is not None:
-            if self.smoothness != 1:
-                raise InputError("give a lengthscale or a smoothness, not both")
-            lengths = as_finite("lengthscale", self.lengthscale, np.float64)
-            if lengths.ndim > 1 or (lengths <= 0).any():
-                raise InputError(f"lengthscale must be positive numbers, got {lengths}")
-            object.__setattr__(self, "lengthscale", lengths)
-
-    def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        exponents = -_squared_distances(self.stretch(z1), self.stretch(z2)) / 2
-        return self.scale**2 * np.exp(exponents, out=exponents)
-
-    def draw(self, rng: np.random.Generator, dim: int) -> Function:
-        """One function from the zero-mean process, by random Fourier features."""
-        frequencies = rng.standard_normal((dim, FOURIER_FEATURES))
-        phases = rng.uniform(0, 2 * np.pi, FOURIER_FEATURES)
-        weights = rng.normal(0, self.scale * np.sqrt(2 / FOURIER_FEATURES), FOURIER_FEATURES)
-        return lambda z: np.cos(self.stretch(z) @ frequencies + phases) @ weights
-
-    def stretch(self, z: Points) -> Points:
-        """The points in units of the length scales."""
-        if self.lengthscale is None or np.size(self.lengthscale) not in (1, z.shape[1]):
-            raise InputError(
-                f"lengthscale must be one number, or {z.shape[1]} for [observation, action]; "
-                f"got {self.lengthscale}"
-            )
-        return z / np.asarray(self.lengthscale)
-
-
-@storable("linear_kernel")
-@dataclass(frozen=True)
-class LinearKernel:
-    """scale^2 z . z'."""
-
-    scale: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_positive(scale=self.scale)
-
-    def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        return self.scale**2 * z1 @ z2.T
-
-    def draw(self, rng: np.random.Generator, dim: int) -> Function:
-        weights = rng.normal(0, self.scale, dim)
-        return lambda z: z @ weights
 
 
 @storable("gp_prior")
@@ -134,15 +68,98 @@ class GPPrior:
         return np.concatenate([np.diag(self.covariance(block, block)) for block in blocks])
 
 
-def _squared_distances(x: Points, y: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-    """By one matrix product, unless points are so far out that its rounding would show."""
-    centre = y.sum(0, np.float64) / max(len(y), 1)
-    x, y = x - centre, y - centre
-    own, other = (x**2).sum(1), (y**2).sum(1)
-    if other.max(initial=0) > 1e4:
-        return cdist(x, y, "sqeuclidean")
-    left, right = [-2 * x, own, np.ones(len(x))], [y, np.ones(len(y)), other]
-    return np.column_stack(left) @ np.column_stack(right).T
+@storable("feature_prior")
+@dataclass(frozen=True, init=False, eq=False)
+class FeaturePrior:
+    """r(s, a) = features(s, a) @ w, with independent normal priors on the weights w.
+
+    Args:
+        features: A function of `(observations, actions)` that returns shape (n, k). It is given
+            float64 batches, with discrete actions one-hot, and may use NumPy or JAX.
+        names: One for each feature.
+        mean: Of each weight: one number, or k.
+        sd: Likewise.
+        sparse: Whether all but a few of the weights are expected to equal their means exactly.
+            Give k values to say that of some weights only.
+    """
+
+    features: Callable[..., Any]
+    names: tuple[str, ...] | None
+    mean: Float[np.ndarray, "#k"]
+    sd: Float[np.ndarray, "#k"]
+    sparse: Bool[np.ndarray, "#k"]
+
+    def __init__(
+        self,
+        features: Callable[..., Any],
+        names: Sequence[str] | None = None,
+        mean: Float[ArrayLike, "#k"] = 0.0,
+        sd: Float[ArrayLike, "#k"] = 1.0,
+        sparse: Bool[ArrayLike, "#k"] = False,
+    ) -> None:
+        if not callable(features):
+            raise InputError(f"the prior's features must be a function, got {features!r}")
+        if names is not None and (isinstance(names, str) or len(set(names)) < len(names)):
+            raise InputError(f"the prior's names must be a list of distinct names, got {names!r}")
+        numbers = {
+            name: np.atleast_1d(as_finite(f"the prior's {name}", values, np.float64))
+            for name, values in [("mean", mean), ("sd", sd), ("sparse", sparse)]
+        }
+        if (numbers["sd"] < 0).any() or not numbers["sd"].any():
+            raise InputError(f"the prior's sd must be positive, got {sd}")
+        named = {"features": features, "names": None if names is None else tuple(map(str, names))}
+        for name, value in (named | numbers | {"sparse": numbers["sparse"] != 0}).items():
+            object.__setattr__(self, name, value)
+
+    def sized_for(self, z: Points, observation_dim: int) -> "FeaturePrior":
+        """With a name, a mean and an sd for each of the features that it gives at these points."""
+        count = _call("features", self.features, np.hsplit(z, [observation_dim])).shape[1:]
+        if len(count) != 1 or count == (0,):
+            raise InputError(f"the prior's features must return shape (n, k), got (n, *{count})")
+        names = self.names or [f"feature {i}" for i in range(*count)]
+        sizes = {"names": (len(names),)} | {
+            name: shape
+            for name in ("mean", "sd", "sparse")
+            if (shape := getattr(self, name).shape) != (1,)
+        }
+        for name, shape in sizes.items():
+            if shape != count:
+                raise InputError(f"there are {count[0]} features, but {name} has shape {shape}")
+        numbers = (np.broadcast_to(each, count) for each in (self.mean, self.sd, self.sparse))
+        return FeaturePrior(self.features, names, *numbers)
+
+    def features_at(self, z: Points, observation_dim: int) -> Float[np.ndarray, "n k"]:
+        arguments = np.hsplit(z, [observation_dim])
+        return _evaluate("features", self.features, arguments, (len(z), len(self.sd)))
+
+
+@dataclass(frozen=True)
+class SparsePrior:
+    """The default: a few of the coordinates and their squares, a bonus for staying alive, and a
+    smooth function of the state for whatever is left.
+
+    Args:
+        terms: How many coordinates or squares are expected to matter. None keeps them all, under
+            a Gaussian prior of the same variance.
+        remainder: The sd of the smooth function, where a term's weight has sd 1. By default the
+            data choose it.
+    """
+
+    terms: float | None = 2.0
+    remainder: float | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(terms=self.terms)
+        require_non_negative(remainder=self.remainder or 0)
+
+
+Prior = GPPrior | FeaturePrior | SparsePrior
+
+
+def _call(name: str, function: Callable[..., Any], arguments: list[np.ndarray]) -> np.ndarray:
+    with jax.enable_x64(True):
+        result = function(*(argument.astype(np.float64, copy=False) for argument in arguments))
+    return as_finite(f"the prior's {name}", result, np.float64)
 
 
 def _evaluate(
@@ -150,9 +167,7 @@ def _evaluate(
 ) -> Float[np.ndarray, "..."]:
     if 0 in shape:
         return np.zeros(shape)
-    with jax.enable_x64(True):
-        result = function(*(argument.astype(np.float64) for argument in arguments))
-    values = as_finite(f"the prior's {name}", result, np.float64)
-    if values.shape not in (shape, ()) or (values.ndim == 0 and name == "kernel"):
+    values = _call(name, function, arguments)
+    if values.shape != shape and not (values.ndim == 0 and name == "mean"):
         raise InputError(f"the prior's {name} must return shape {shape}, got {values.shape}")
     return np.broadcast_to(values, shape)

@@ -1,6 +1,7 @@
 """Checks on the arrays that users hand in, and their way to the device."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -30,21 +31,27 @@ def padded_to_device(rows: Float[np.ndarray, "n d"]) -> Float[Array, "padded d"]
     return to_device(np.pad(rows, ((0, -len(rows) % multiple), (0, 0))))
 
 
-def in_blocks(rows: Float[np.ndarray, "n d"]) -> Iterator[Float[np.ndarray, "block d"]]:
-    """Padded to one size, which bounds the memory and needs one compilation for any n."""
-    for start in range(0, max(len(rows), 1), BLOCK):
-        block = rows[start : start + BLOCK]
-        yield np.pad(block, ((0, BLOCK - len(block)), (0, 0)))
+def in_blocks(rows: PyTree) -> Iterator[PyTree]:
+    """Arrays padded to one size, which bounds the memory and needs one compilation for any n."""
+
+    def block(start: int, array: np.ndarray) -> np.ndarray:
+        padded = np.zeros((BLOCK, *array.shape[1:]), array.dtype)
+        padded[: len(array) - start] = array[start : start + BLOCK]
+        return padded
+
+    for start in range(0, max(len(jax.tree.leaves(rows)[0]), 1), BLOCK):
+        yield jax.tree.map(partial(block, start), rows)
 
 
-def map_blocks(function: Callable[[np.ndarray], PyTree], rows: Float[np.ndarray, "n d"]) -> PyTree:
+def map_blocks(function: Callable[[PyTree], PyTree], rows: PyTree) -> PyTree:
     """`function(rows)` as NumPy arrays, for a compiled function that treats each row by itself."""
     wholes: list[np.ndarray] = []
+    size = len(jax.tree.leaves(rows)[0])
     for start, block in zip(count(0, BLOCK), in_blocks(rows)):
         parts, structure = jax.tree.flatten(function(block))
-        wholes = wholes or [aligned_empty((len(rows), *x.shape[1:]), x.dtype) for x in parts]
+        wholes = wholes or [aligned_empty((size, *x.shape[1:]), x.dtype) for x in parts]
         for whole, part in zip(wholes, parts, strict=True):
-            whole[start : start + BLOCK] = np.asarray(part)[: len(rows) - start]
+            whole[start : start + BLOCK] = np.asarray(part)[: size - start]
     return jax.tree.unflatten(structure, wholes)
 
 

@@ -1,10 +1,10 @@
 import jax
 import numpy as np
 import pytest
-
-from qvirl.data.forms import Form
 from qvirl.q.build import build_model
 from qvirl.q.problem import pose_problem
+
+from qvirl.data.forms import Form
 from qvirl.support.progress import silent
 
 

@@ -17,12 +17,11 @@ from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.tasks.worlds.kinds import WorldKind
 from experiments.tasks.worlds.scoring import calibration_curves, score
-from qvirl import Elbo, ModelSettings, Nuts
-from qvirl.data.forms import Form
+from qvirl import Elbo, GPPrior, ModelSettings, Nuts
 from qvirl.fit import prepare_model
-from qvirl.inference.elbo import fit_gaussian
-from qvirl.inference.valuewalk import sample_weights
-from qvirl.posterior.assemble import assemble_posterior
+from qvirl.inference.assemble import assemble_posterior
+from qvirl.inference.elbo import fit_gaussians
+from qvirl.inference.valuewalk import sample_chains
 from qvirl.storage import load_model
 
 
@@ -65,21 +64,23 @@ class WorldJob:
 
     def _fits(self, run: Run) -> dict[str, Callable[[], Any]]:
         world = self.env.generate(self.seed)
-        model, key = prepare_model(
-            *(world.demos, world.aux, world.prior, world.beta, world.gamma),
-            *(None, world.action_count, self.seed, self.features, Form.SATURATING),
-            *(self.model, run.progress),
+        settings: dict[str, Any] = {
+            "seed": self.seed,
+            "features": self.features,
+            "model": self.model,
+        }
+        model, _ = prepare_model(
+            world.demos, world.aux, **world.known | settings, progress=run.progress
         )
 
         def on_model(engine: Callable[..., Any], *arguments: Any) -> Any:
-            return assemble_posterior(model, engine(model.density, *arguments, run.progress))
+            return assemble_posterior(model, engine(model, *arguments))
 
         fits: dict[str, Callable[[], Any]] = {
-            name: partial(on_model, fit_gaussian, elbo, key)
-            for name, elbo in self.gaussians.items()
+            name: partial(on_model, fit_gaussians, elbo) for name, elbo in self.gaussians.items()
         }
-        fits["valuewalk"] = partial(on_model, sample_weights, self.nuts, key, None)
-        if self.kernel is not None:
+        fits["valuewalk"] = partial(on_model, sample_chains, self.nuts, None)
+        if self.kernel is not None and isinstance(world.prior, GPPrior):
             kernel = replace(self.kernel, prior=world.prior, beta=world.beta, gamma=world.gamma)
             data = world.demos, world.aux, None, world.action_count
             fits["kernel"] = partial(kernel.train, *data, self.seed, run.progress)

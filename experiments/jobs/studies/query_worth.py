@@ -5,6 +5,7 @@ from jaxtyping import Float
 from scipy import signal, stats
 
 from qvirl import Posterior
+from qvirl.posterior.quadratic import QuadraticQPosterior
 
 Values = Float[np.ndarray, " n"]
 RISK_LEVEL = 0.9
@@ -31,12 +32,11 @@ def _signal_to_noise(
     posterior: Posterior, states: Float[np.ndarray, "n obs"]
 ) -> Float[np.ndarray, "n act"]:
     """The best action's variance over the expert's noise. Half its sum is beta times the regret."""
-    best = posterior.best_action(states).variance
-    moments = posterior.q_process.moments(posterior.units.model_observations(states))
-    noise = np.diagonal(moments.inverse_curvature, 0, 1, 2) / (
-        posterior.noise_beta * posterior.reward_unit
-    )
-    return best / posterior.units.actions.scale**2 / noise
+    q = posterior.q
+    assert isinstance(q, QuadraticQPosterior)
+    moments = q.q_process.moments(q.units.model_observations(states))
+    noise = np.diagonal(moments.inverse_curvature, 0, 1, 2) / (q.noise_beta * q.unit)
+    return q.best_action(states).variance / q.units.actions.scale**2 / noise
 
 
 WORTH = {"information": information_gain, "regret": regret_risk}

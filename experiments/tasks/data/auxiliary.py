@@ -31,10 +31,10 @@ class AuxiliarySource:
         require_count(0, transitions=self.transitions)
         self.practice(Practice())
 
-    def practice(self, apprentice: Practice) -> Practice | None:
-        """The settings for a method that gathers its own episodes, unless it is to gather none."""
-        settings = replace(apprentice, steps=self.transitions, kinds=self.kinds)
-        return settings if self.path is None and self.transitions else None
+    def practice(self, apprentice: Practice) -> Practice:
+        """The settings for a method that gathers its own episodes. A file leaves it no budget."""
+        steps = self.transitions if self.path is None else 0
+        return replace(apprentice, steps=steps, kinds=self.kinds)
 
     def gather(
         self,

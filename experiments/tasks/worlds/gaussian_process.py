@@ -1,9 +1,11 @@
 """Worlds whose reward is drawn from an RBF prior and solved by value iteration on a grid."""
 
+from dataclasses import replace
+
 import numpy as np
 from jaxtyping import Float
 from scipy.interpolate import CubicSpline
-from scipy.special import softmax
+from scipy.special import roots_hermitenorm, softmax
 
 from experiments.tasks.worlds.grids import grid_of
 from experiments.tasks.worlds.world import (
@@ -33,7 +35,8 @@ class GridSolution:
     small contractions. Between grid states, V is a cubic spline.
     """
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, noise: float = 0.0) -> None:
+        self._noise = noise
         self._factors = [_kernel_factor(length) for length in LENGTHS]
         shape = [factor.shape[1] for factor in self._factors]
         self._coefficients = PRIOR_SCALE * rng.standard_normal(shape)
@@ -75,17 +78,24 @@ class GridSolution:
     def _successor_weights(
         self, states: np.ndarray, actions: np.ndarray
     ) -> Float[np.ndarray, "states actions grid"]:
-        return self._spline(DECAY * states[:, None] + GAIN * actions)
+        """Averaged over the noise in the dynamics, by quadrature."""
+        nodes, weights = roots_hermitenorm(7 if self._noise else 1)
+        means = DECAY * states[:, None] + GAIN * actions
+        places = means[..., None] + self._noise * nodes
+        return (weights / weights.sum()) @ self._spline(places.clip(*STATE_GRID[[0, -1]]))
 
 
 def fine_actions() -> Plane:
     return grid_of(FINE_ACTION_GRID, FINE_ACTION_GRID)
 
 
-def gp_world(seed: int, episodes: int) -> World:
+def gp_world(seed: int, episodes: int, noise: float = 0.0) -> World:
+    """`noise` is the sd of each coordinate of a successor."""
     rng = np.random.default_rng(seed)
-    solution, actions = GridSolution(rng), fine_actions()
+    solution, actions = GridSolution(rng, noise), fine_actions()
     dynamics = Dynamics(DECAY * np.eye(2), GAIN * np.eye(2))
+    if noise:
+        dynamics = replace(dynamics, disturb=lambda states: rng.normal(states, noise))
     aux, (observations, test_actions) = dynamics.explore(rng), draw_test_points(rng)
 
     def expert(states: Plane) -> Plane:

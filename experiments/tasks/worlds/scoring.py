@@ -18,8 +18,7 @@ from qvirl.support.progress import silent
 
 
 def fit_and_score(world: World, fit: Callable[..., Any] = fit_qvirl, **settings: Any) -> Metrics:
-    known = {name: getattr(world, name) for name in ("prior", "beta", "gamma", "action_count")}
-    return score(world, fit(world.demos, world.aux, **known, progress=silent, **settings))
+    return score(world, fit(world.demos, world.aux, **world.known | settings, progress=silent))
 
 
 def score(world: World, posterior: Any) -> Metrics:
@@ -45,6 +44,11 @@ def score(world: World, posterior: Any) -> Metrics:
         ]:
             metrics[f"{name}_mean_error"] = np.median(np.abs(ours.mean - mean) / sd)
             metrics[f"{name}_sd_ratio"] = np.median(ours.sd / sd)
+    if (known := world.weights) is not None and hasattr(posterior, "weights"):
+        weights = posterior.weights
+        metrics["weight_coverage"] = coverage(weights.interval(), known.true)
+        metrics["weight_mean_error"] = np.median(np.abs(weights.mean - known.mean) / known.sd)
+        metrics["weight_sd_ratio"] = np.median(weights.sd / known.sd)
     return metrics | reward_mixing(posterior, steps)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from qvirl import GPPrior, QuadraticMean, Transitions
+from qvirl import FeaturePrior, GPPrior, QuadraticMean, Transitions
 from qvirl.data.discrete_actions import with_one_hot_actions
 from qvirl.posterior.distributions import Prediction
 from qvirl.support.randomness import correlated_noise
@@ -29,10 +30,19 @@ class ExactPosterior:
 
 
 @dataclass(frozen=True)
-class World:
-    """Data to fit, and the truth at the test points. The reward was drawn from `prior`."""
+class ExactWeights:
+    """The true weights of known features, and their posterior's means and sds."""
 
-    prior: GPPrior
+    true: Float[np.ndarray, " k"]
+    mean: Float[np.ndarray, " k"]
+    sd: Float[np.ndarray, " k"]
+
+
+@dataclass(frozen=True)
+class World:
+    """Data to fit, and the truth at the test points. A Gaussian process's reward is a draw."""
+
+    prior: GPPrior | FeaturePrior
     demos: Transitions
     aux: Transitions
     test_steps: Transitions
@@ -42,28 +52,41 @@ class World:
     beta: float = BETA
     gamma: float = GAMMA
     action_count: int | None = None
+    action_bounds: tuple[float, float] | None = None
+    weights: ExactWeights | None = None
+
+    @property
+    def known(self) -> dict[str, Any]:
+        """What a fit is told."""
+        names = "prior", "beta", "gamma", "action_count", "action_bounds"
+        return {name: getattr(self, name) for name in names}
 
     def prior_reward(self) -> Prediction:
         """At the test points."""
         steps, count = self.test_steps, self.action_count
         z = (steps if count is None else with_one_hot_actions(steps, count)).inputs
-        mean = self.prior.mean_at(z, steps.observation_dim)
+        if isinstance(self.prior, FeaturePrior):
+            prior = self.prior.sized_for(z, steps.observation_dim)
+            features = prior.features_at(z, steps.observation_dim)
+            mean, covariance = features @ prior.mean, features * prior.sd**2 @ features.T
+        else:
+            mean = self.prior.mean_at(z, steps.observation_dim)
+            covariance = self.prior.covariance(z, z)
         return Prediction(
-            mean,
-            self.prior.variance_at(z),
-            lambda rng, n: mean + correlated_noise(self.prior.covariance(z, z), rng, n),
+            mean, np.diag(covariance), lambda rng, n: mean + correlated_noise(covariance, rng, n)
         )
 
 
 @dataclass(frozen=True)
 class Dynamics:
-    """s' = A s + B a."""
+    """s' = A s + B a, plus noise from `disturb` if it is given."""
 
     A: Float[np.ndarray, "2 2"]
     B: Float[np.ndarray, "2 act"]
+    disturb: Callable[[Plane], Plane] = lambda states: states
 
     def step(self, states: Plane, actions: Plane) -> Plane:
-        return states @ self.A.T + actions @ self.B.T
+        return self.disturb(states @ self.A.T + actions @ self.B.T)
 
     def take(self, states: Plane, actions: Plane) -> Transitions:
         return Transitions(states, actions, self.step(states, actions))

@@ -3,10 +3,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from qvirl.inference.laplace import fit_laplace
 
 from qvirl import Elbo
 from qvirl.inference.elbo import Correction, Objective, maximise_elbo
-from qvirl.inference.laplace import fit_laplace
 from qvirl.posterior.weights import GaussianWeights
 from qvirl.support.progress import silent
 

@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 import pytest
-
 from qvirl.inference.laplace import fit_laplace
+
 from qvirl.inference.valuewalk import CollapsedDensity
 from qvirl.support.arrays import to_device
 from qvirl.support.progress import silent

@@ -3,9 +3,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from qvirl.q.evaluation_set import EvaluationSet
 
 from qvirl import Transitions
-from qvirl.q.evaluation_set import EvaluationSet
 from qvirl.q.family import implied_reward
 from qvirl.q.linear_q import LinearQ
 from qvirl.q.quadratic import FullQ

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from qvirl.q.evaluation_set import choose_sets
+from qvirl.q.factorised_prior import FactorisedPrior, remainder_covariance
 from scipy import stats
 
 from qvirl import GPPrior, InputError, QuadraticMean, RBFKernel
-from qvirl.q.evaluation_set import choose_sets
-from qvirl.q.factorised_prior import FactorisedPrior, remainder_covariance
 from qvirl.q.landmarks import Landmarks
 
 PRIOR = GPPrior(QuadraticMean(1, 2, 3), RBFKernel(0.7, 1.5))

@@ -1,0 +1,142 @@
+"""The model that both engines fit: a prior on the reward's weights, and two likelihoods."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy import special
+
+from qvirl.inference.cloned_q import ClonedQ
+from qvirl.inference.components import Component, RewardDensity
+from qvirl.inference.link import Factor
+from qvirl.inference.peaks import Peak
+from qvirl.inference.problem import Problem
+from qvirl.inference.solved_q import SolvedQ, can_solve
+from qvirl.posterior.weights import WeightDistribution
+from qvirl.reward.basis import RewardBasis, reward_basis
+from qvirl.reward.comparison import Comparisons, differences, segments_of
+from qvirl.reward.priors import SparsePrior
+
+KERNEL_INPUTS = 600
+# A kernel's eigenfunctions. A remainder gets fewer where comparisons alone must inform it.
+EIGENFUNCTIONS, REMAINDER_EIGENFUNCTIONS = 160, 24
+# At the usual temperature, a reward from the prior differs between steps by this many log odds.
+TYPICAL_LOG_ODDS = 1.25
+
+
+class Mixture(NamedTuple):
+    """Gaussians over the reward's weights, each with its share and the index of its peak."""
+
+    components: list[Component]
+    shares: Float[np.ndarray, " components"]
+    peaks: list[int]
+    log_evidence: float
+
+
+class Answer(NamedTuple):
+    """An engine's distributions over the reward's weights and, if Q was solved for, over Q's."""
+
+    weights: WeightDistribution
+    thetas: WeightDistribution | None
+    log_evidence: float
+    diagnostics: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Model:
+    problem: Problem
+    rewards: RewardBasis
+    q: SolvedQ | ClonedQ
+    comparisons: Comparisons
+    beta: float
+
+    @property
+    def peaks(self) -> list[Peak]:
+        return self.q.peaks if isinstance(self.q, SolvedQ) else []
+
+    def densities(self, peaks: list[Peak]) -> list[RewardDensity]:
+        """The density of the reward's weights at each of these peaks, with Q's integrated out."""
+        inclusions = self.rewards.inclusions
+        factors = [peak.link.factor() for peak in peaks] or [Factor.flat(len(inclusions))]
+        return [RewardDensity(inclusions, factor, self.comparisons) for factor in factors]
+
+
+def build_model(problem: Problem) -> Model:
+    if can_solve(problem):
+        rewards = _basis(problem, EIGENFUNCTIONS)
+        problem.progress("prior", 1, 1, {})
+        solved = SolvedQ.of(problem, rewards)
+        if not solved.is_beaten_by_cloning(problem):
+            return _with_solved_q(problem, rewards, solved)
+    rewards, comparisons = comparison_model(problem)
+    cloned = ClonedQ.of(problem, rewards)
+    return Model(problem, rewards, cloned, comparisons, cloned.beta)
+
+
+def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
+    """The prior's basis and the comparisons, where the actions say nothing of the reward."""
+    sparse = isinstance(problem.prior, SparsePrior)
+    rewards = _basis(problem, REMAINDER_EIGENFUNCTIONS if sparse else EIGENFUNCTIONS)
+    return rewards, _comparisons(problem, rewards)
+
+
+def mixture_of(
+    densities: list[RewardDensity], rng: np.random.Generator, elbo_steps: int
+) -> Mixture:
+    """Each peak's components, weighted by its evidence."""
+    components, shares, peaks, evidences = [], [], [], []
+    for index, density in enumerate(densities):
+        found, within, log_evidence = density.mixture(rng)
+        better = [density.maximise_elbo(component, elbo_steps) for component in found]
+        gains = [
+            new.log_evidence - old.log_evidence for new, old in zip(better, found, strict=True)
+        ]
+        components += better
+        peaks += [index] * len(found)
+        evidences.append(log_evidence + np.log(within) + gains)
+    shares = special.softmax(logs := np.concatenate(evidences))
+    return Mixture(components, shares, peaks, float(special.logsumexp(logs)))
+
+
+def _basis(problem: Problem, eigenfunctions: int) -> RewardBasis:
+    inputs = problem.sample[:KERNEL_INPUTS].inputs.astype(float)
+    data = problem.demos, problem.kinds, inputs, problem.coordinates
+    return reward_basis(problem.prior, *data, eigenfunctions)
+
+
+def _comparisons(problem: Problem, rewards: RewardBasis) -> Comparisons:
+    strength = min(problem.settings.comparisons, sum(len(segments_of(k)) for k in problem.kinds))
+    margins = np.empty((0, len(rewards.inclusions) + 1))
+    if strength and len(problem.demos):
+        rng = np.random.default_rng([problem.seed, 2])
+        margins = differences(rewards, problem.demos, problem.kinds, rng)
+    return Comparisons.of(margins, strength, rewards.spread / TYPICAL_LOG_ODDS)
+
+
+def _with_solved_q(problem: Problem, rewards: RewardBasis, solved: SolvedQ) -> Model:
+    peak = max(solved.peaks, key=lambda peak: peak.log_evidence)
+    gains = peak.link.gains
+    beta = problem.beta or float(gains[-1])
+    rewards = rewards.scaled(named=gains[0] / beta, smooth=gains[-2] / beta)
+    usual, factor, sd = _comparisons(problem, rewards), peak.link.factor(), solved.search.prior_sd
+    if len(usual.rows) == 0:
+        return Model(problem, rewards, solved, usual, beta)
+
+    # The actions fix the reward's scale. At the temperature of highest evidence, the comparisons
+    # pull it neither up nor down.
+    def at(log_factor: float) -> Comparisons:
+        scale = np.exp(log_factor)
+        return Comparisons(
+            scale * usual.rows, scale * usual.offsets, usual.share, usual.temperature / scale
+        )
+
+    def evidence(log_factor: float) -> float:
+        dense = Factor(factor.precision * np.outer(sd, sd), factor.shift * sd, 0.0)
+        comparisons = at(log_factor)
+        density = RewardDensity(
+            np.ones(len(sd)), dense, comparisons._replace(rows=comparisons.rows * sd)
+        )
+        return density.laplace(np.arange(len(sd)), peak.mean / sd).log_evidence - log_factor**2 / 2
+
+    return Model(problem, rewards, solved, at(max(np.arange(-4, 4.1, 0.5), key=evidence)), beta)

@@ -1,0 +1,130 @@
+"""A fit's use of a simulator: reading its spaces and names, and gathering auxiliary episodes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from qvirl.cloning.classifier import Classifier
+from qvirl.cloning.clone import Clone
+from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS
+from qvirl.data.bounds import Bounds
+from qvirl.data.coordinate_names import names_of
+from qvirl.data.discrete_actions import with_one_hot_actions
+from qvirl.data.transitions import Transitions
+from qvirl.inference.cloned_q import cloned_network
+from qvirl.inference.components import RewardDensity
+from qvirl.inference.link import Factor
+from qvirl.inference.model import comparison_model
+from qvirl.inference.problem import Problem
+from qvirl.practice.gather import RewardFunction, gather
+from qvirl.practice.rollouts import Act
+from qvirl.practice.settings import Practice
+from qvirl.support.compilation import compiled
+from qvirl.support.errors import InputError
+
+Env = str | Callable[[], gym.Env]
+
+# Enough for one draw, which is all that a policy is trained on.
+CHAINS_FOR_A_DRAW = 1
+
+
+class Simulator(NamedTuple):
+    make: Callable[[], gym.Env]
+    bounds: Bounds | None
+    action_count: int | None
+    example: Transitions
+    names: tuple[Any, Any]
+
+    @classmethod
+    def of(cls, env: Env) -> "Simulator":
+        if not (isinstance(env, str) or callable(env)):
+            raise InputError(
+                "env must be a Gymnasium id, or a function that makes a new environment, since a "
+                f"fit runs several side by side. Got {type(env).__name__}"
+            )
+
+        def make() -> gym.Env:
+            try:
+                made = gym.make(env) if isinstance(env, str) else env()
+            except gym.error.Error as error:
+                raise InputError(f"cannot make the environment {env}: {error}") from error
+            flat = len(made.observation_space.shape or ()) == 1
+            return made if flat else gym.wrappers.FlattenObservation(made)
+
+        with closing(make()) as made:
+            space, names = made.action_space, names_of(made)
+            states = np.empty((0, gym.spaces.flatdim(made.observation_space)))
+        if isinstance(space, gym.spaces.Discrete) and space.start == 0:
+            return cls(make, None, int(space.n), Transitions(states, np.empty(0), states), names)
+        if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1):
+            raise InputError(
+                f"env needs a vector of actions, or discrete ones numbered from 0, but has {space}"
+            )
+        example = Transitions(states, np.empty((0, *space.shape)), states)
+        return cls(make, (space.low, space.high), None, example, names)
+
+    def named(self, demos: Transitions) -> Transitions:
+        """The demonstrations in the simulator's order, with its names where they have none."""
+        sizes = self.example.observation_dim, self.example.action_dim
+        demos.require_sizes("the demonstrations", *sizes, "env")
+        own = demos.observation_names, demos.action_names
+        pairs = list(zip(own, self.names, strict=True))
+        order = [theirs if set(ours or ()) == set(theirs or ()) else None for ours, theirs in pairs]
+        demos = demos.in_order(order[0], order[1], "the demonstrations", "env")
+        return demos.replace(
+            observation_names=demos.observation_names or self.names[0],
+            action_names=demos.action_names or self.names[1],
+        )
+
+
+def practise(
+    problem: Problem, simulator: Simulator, settings: Practice, checkpoint: str | Path | None
+) -> tuple[Problem, Any]:
+    """The problem with the episodes that were gathered, and the apprentice, if there is one."""
+    if problem.clone is None:
+        raise InputError(
+            f"gathering episodes starts from a clone, which needs {FEWEST_DEMONSTRATIONS} "
+            f"demonstrated steps, and there are {len(problem.demos)}"
+        )
+    demos, count = problem.demos, simulator.action_count
+    shown = demos if count is None else demos.replace(actions=demos.actions.argmax(1))
+
+    def encoded(kinds: Sequence[Transitions]) -> Problem:
+        return problem.with_kinds(
+            [x if count is None else with_one_hot_actions(x, count) for x in kinds]
+        )
+
+    def draw(kinds: Sequence[Transitions], rng: np.random.Generator) -> RewardFunction:
+        return draw_reward(encoded(kinds), rng)
+
+    arguments = shown, problem.units, _cloned_policy(problem), draw, settings, problem.seed
+    gathered = gather(simulator.make, *arguments, problem.progress, checkpoint)
+    return encoded(list(gathered.kinds.values())), gathered.apprentice
+
+
+def draw_reward(problem: Problem, rng: np.random.Generator) -> RewardFunction:
+    """One draw given the comparisons, scaled so that the expert's mean step leads by a half."""
+    rewards, comparisons = comparison_model(problem)
+    size = len(rewards.inclusions)
+    density = RewardDensity(rewards.inclusions, Factor.flat(size), comparisons)
+    components, shares, _ = density.mixture(rng, CHAINS_FOR_A_DRAW)
+    component = components[rng.choice(len(components), p=shares)]
+    weights = np.append(component.whole(rng.normal(size=len(component.columns)), size), 1)
+    margins = (comparisons.rows @ weights[:-1] + comparisons.offsets) * comparisons.temperature
+    lead = max(margins.sum() / max(len(margins), 1), rewards.spread / 10)
+    return lambda observations, actions: rewards(observations, actions) @ weights / (2 * lead)
+
+
+def _cloned_policy(problem: Problem) -> Act:
+    clone, units = problem.clone, problem.units
+    if isinstance(clone, Classifier):
+        return partial(units.choose, clone.log_probabilities)
+    if isinstance(clone, Clone):
+        return partial(units.act, clone.location)
+    peaks = compiled(cloned_network(problem)[0].locations)
+    return partial(units.act, lambda states: np.asarray(peaks(states)))

@@ -1,0 +1,205 @@
+"""Q as the Bellman solve gives it, in a basis that grows for as long as the evidence rises."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import numpy as np
+from jaxtyping import Bool
+from scipy import special
+
+from qvirl.cloning.features import NAMED_FEATURES
+from qvirl.cloning.residuals import mean_where
+from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, CrossValidation
+from qvirl.data.forms import Form
+from qvirl.inference.cloned_q import as_q_network, cloned_network, conventional_beta
+from qvirl.inference.peaks import Peak, Search, distinct
+from qvirl.inference.problem import Problem
+from qvirl.q.bellman import BellmanEquation
+from qvirl.q.landmarks import Landmarks
+from qvirl.q.likelihood import Likelihood
+from qvirl.q.linear_q import LinearQ, QBasis, Theta
+from qvirl.q.q_network import AnyQNetwork
+from qvirl.reward.basis import RewardBasis
+from qvirl.reward.priors import SparsePrior
+
+# Radial functions cannot tile a state space of more dimensions than this.
+MOST_DIMENSIONS = 8
+MOST_WEIGHTS = 1700
+FEWEST_LANDMARKS = 32
+# The penalties on the weights of the state's monomials, of the constant, and of the landmarks.
+RIDGES = 1e-10, 1e-13, 2.5e-7
+# The least variance of the expert's noise, in model units.
+LEAST_VARIANCE = 1e-6
+# In half-widths of the bounds. Actions pile up at a bound if more lie on it than this near to it.
+EDGE = 0.15
+
+
+@dataclass(frozen=True)
+class SolvedQ:
+    basis: QBasis
+    search: Search
+    peaks: list[Peak]
+
+    @property
+    def log_evidence(self) -> float:
+        return float(special.logsumexp([peak.log_evidence for peak in self.peaks]))
+
+    @classmethod
+    def of(cls, problem: Problem, rewards: RewardBasis) -> Self:
+        network, variance = _base_network(problem)
+        steps, rng = (
+            problem.units.to_model(problem.sample),
+            np.random.default_rng([problem.seed, 1]),
+        )
+        features, counts = rewards.at(problem.sample.inputs), _landmark_counts(problem, network)
+        left_out = rewards.left_out_variance(problem.sample.inputs, features).mean()
+        scales = (
+            problem.beta or conventional_beta(problem, variance, rewards),
+            _free(problem, rewards),
+        )
+        best: Self | None = None
+        for index, count in enumerate(counts):
+            basis = QBasis(
+                network, Landmarks.tiling(steps.observations, count), problem.components == 1
+            )
+            q, next_q = basis.at(steps.observations), basis.at(steps.next_observations)
+            discounts, ridge = steps.discounts(problem.gamma), basis.spread(*RIDGES)
+            equation = BellmanEquation(q, steps.actions, next_q, discounts, features, ridge)
+            search = Search(
+                equation,
+                _likelihood(problem, basis),
+                np.sqrt(rewards.inclusions).clip(1e-6),
+                *scales,
+                left_out,
+                problem.settings.steps,
+            )
+            peaks = (
+                [search.settle(0 * ridge, equation.greedy(0 * ridge), None)]
+                if best is None
+                else best._carried_to(search)
+            )
+            if index == min(1, len(counts) - 1):
+                peaks = search.others(peaks[0], rng)
+            grown = cls(basis, search, peaks)
+            problem.progress(
+                "bellman", index + 1, len(counts) + 1, {"evidence": grown.log_evidence}
+            )
+            if best is not None and grown.log_evidence < best.log_evidence:
+                break
+            best = grown
+        problem.progress("bellman", len(counts) + 1, len(counts) + 1, {})
+        assert best is not None
+        return best
+
+    def is_beaten_by_cloning(self, problem: Problem) -> bool:
+        """Whether a network predicts actions that it has not seen clearly better than Q fits them.
+
+        The basis then cannot express the expert's policy, and its likelihood would mislead.
+        """
+        demos, form, cloning = problem.examples, problem.form, problem.settings.cloning
+        if (
+            len(demos) < FEWEST_DEMONSTRATIONS
+            or problem.components > 1
+            or not problem.features.hidden
+        ):
+            return False
+        validation = CrossValidation(demos, problem.features, form, cloning, problem.key(0))
+        rows = np.flatnonzero(validation.held_out[0])
+        policy = validation.fit_without(
+            fold=0, decay=sorted(cloning.decays)[len(cloning.decays) // 2]
+        )
+        states, actions = demos.states(rows), demos.actions[rows]
+        errors = np.asarray(validation.predict(policy, states)) - actions
+        variance = mean_where(errors**2, form.censored_side(actions) == 0) + LEAST_VARIANCE
+        basis = QBasis(as_q_network(policy, variance, form), Landmarks.spread_over(states, 0))
+        likelihood = self.search.likelihood
+        cloned = Likelihood(basis.at(states), actions, likelihood.misfit).terms(
+            basis.spread(0, 0, 0)
+        )
+        lead = cloned - likelihood.terms(self.peaks[0].theta)[rows]
+        return bool(lead.mean() > 2 * lead.std() / np.sqrt(len(lead)))
+
+    def _carried_to(self, search: Search) -> list[Peak]:
+        """The same peaks in a larger basis."""
+        peaks: list[Peak] = []
+        for peak in sorted(self.peaks, key=lambda peak: -peak.log_evidence):
+            theta = _same_q(peak.theta, self.search.equation.q, search.equation)
+            like = peak._replace(link=peaks[0].link) if peaks else peak
+            peaks.append(search.settle(theta, peak.successors, like, peaks))
+        return distinct(peaks)
+
+
+def can_solve(problem: Problem) -> bool:
+    """Whether there is a basis that covers the states and is small enough to solve in."""
+    if not (problem.settings.bellman and len(problem.sample)):
+        return False
+    if problem.features.hidden and problem.demos.observation_dim > MOST_DIMENSIONS:
+        return False
+    return _weight_count(_base_network(problem)[0], problem, 0) <= MOST_WEIGHTS
+
+
+def _base_network(problem: Problem) -> tuple[AnyQNetwork, float]:
+    """A Q-function to perturb, and the variance of its policy.
+
+    It is flat in the state, and its features are monomials. A mixture's is its clone instead,
+    since nothing else would tell the components apart.
+    """
+    if problem.components > 1:
+        return cloned_network(problem)[:2]
+    demos, form = problem.examples, problem.form
+    actions = (
+        demos.actions if len(demos) > 1 else problem.units.model_actions(problem.sample.actions)
+    )
+    variance = np.mean(actions.astype(float) ** 2, axis=0) + 0.01
+    on_bounds, near_bounds = (
+        (np.abs(demos.actions) >= 1).sum(),
+        (np.abs(demos.actions) > 1 - EDGE).sum(),
+    )
+    if form is Form.SATURATING and 2 * on_bounds <= near_bounds:
+        form = Form.TRUNCATED
+    monomials = NAMED_FEATURES["quadratic"].init(
+        problem.key(0), demos.observation_dim, len(variance)
+    )
+    network = as_q_network(jax.tree.map(lambda x: 0 * x, monomials), variance, form)
+    return network, 1.0 if form is Form.DISCRETE else float(np.exp(np.log(variance).mean()))
+
+
+def _weight_count(network: AnyQNetwork, problem: Problem, landmarks: int) -> int:
+    blank = Landmarks(np.empty((landmarks, 0)), np.empty((landmarks, landmarks)))
+    return len(QBasis(network, blank, problem.components == 1).spread(0, 0, 0))
+
+
+def _landmark_counts(problem: Problem, network: AnyQNetwork) -> list[int]:
+    """The sizes to try. Past the first two, the weights may not outnumber half the transitions."""
+    most, counts = problem.features.landmarks, [0]
+    while counts[-1] < most:
+        count = min(max(2 * counts[-1], FEWEST_LANDMARKS), most)
+        limit = MOST_WEIGHTS if len(counts) == 1 else min(MOST_WEIGHTS, len(problem.sample) / 2)
+        if _weight_count(network, problem, count) > limit:
+            break
+        counts.append(count)
+    return counts
+
+
+def _free(problem: Problem, rewards: RewardBasis) -> list[Bool[np.ndarray, " k+1"]]:
+    """The groups of the basis's columns whose scale, relative to Q's, the data choose."""
+    prior, every = problem.prior, np.ones(len(rewards.inclusions) + 1, bool)
+    if isinstance(prior, SparsePrior) and prior.remainder is None:
+        smooth = np.arange(len(every)) >= rewards.named_count
+        smooth[-1] = False
+        return [~smooth, smooth]
+    return [every] if problem.beta is None or isinstance(prior, SparsePrior) else []
+
+
+def _likelihood(problem: Problem, basis: QBasis) -> Likelihood:
+    demos = problem.examples
+    misfit = np.full(demos.action_dim, LEAST_VARIANCE, np.float32)
+    return Likelihood(demos.map_states(basis), demos.actions, misfit)
+
+
+def _same_q(theta: Theta, q: LinearQ, equation: BellmanEquation) -> Theta:
+    """The weights that come closest, in the equation's basis, to what theta gives in q's."""
+    ridges = np.split(equation.ridge, equation.q.edges[1:-1])
+    parts = zip(equation.q.feature_blocks(), q.perturbations(theta).T, ridges, strict=True)
+    return np.concatenate([np.linalg.solve(x.T @ x + np.diag(r), x.T @ y) for x, y, r in parts])
