@@ -10,7 +10,7 @@ from baselines.behaviour_cloning import AnyClone
 from baselines.contract import Policy, learned_reward, required_reward
 from experiments.evaluation.report import Report
 from experiments.evaluation.reward_intervals import INTERVAL_METRICS, interval_metrics, pair_metrics
-from experiments.evaluation.shaping import epic_distance, unshaped_distance
+from experiments.evaluation.shaping import Reward, epic_distance, unshaped_distance
 from experiments.evaluation.statistics import Metrics, linear_agreement, rank_agreement
 from experiments.tasks.rewards.terms import ALIVE
 from experiments.tasks.simulation.probing import Probes
@@ -112,7 +112,7 @@ def leading_term(policy: Policy, true_coordinates: Sequence[str]) -> Report:
 
 
 def epic_metrics(policy: Policy, control: AnyClone, probes: Probes) -> Metrics:
-    rewards = {
+    rewards: dict[str, Reward] = {
         "reward_epic": lambda steps: required_reward(policy, steps).mean,
         "clone_epic": partial(_log_density, control),
     }

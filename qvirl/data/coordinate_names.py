@@ -80,8 +80,8 @@ def _observation_names(task: Any) -> list[str]:
         ]
     if name not in SKIPPED_POSITIONS:
         return []
-    joints = [_joint_coordinates(task.model, joint) for joint in range(task.model.njnt)]
-    positions, velocities = ([each for pair in joints for each in pair[i]] for i in range(2))
+    pairs = [_joint_coordinates(task.model, joint) for joint in range(task.model.njnt)]
+    positions, velocities = ([each for pair in pairs for each in pair[i]] for i in range(2))
     if getattr(task, "_exclude_current_positions_from_observation", True):
         positions = positions[SKIPPED_POSITIONS[name] :]
     return [*positions, *velocities, *_body_readings(task, name, version, velocities)]

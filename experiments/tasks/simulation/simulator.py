@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,7 @@ class Simulator:
         """The `reward` as a function. None if the task's own is used."""
         if self.reward is None:
             return None
-        with self.make() as env:
+        with closing(self.make()) as env:
             return KnownReward.of(read_terms(self.reward), env)
 
     @property
