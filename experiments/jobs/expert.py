@@ -75,7 +75,9 @@ class ExpertJob:
     def evaluate(folder: RunFolder, seed: int, env: Simulator, evaluation_episodes: int) -> Report:
         policy = load_model(folder.model)
         episodes = final_episodes(policy, env, evaluation_episodes, seed)
-        return Report(return_metrics(episodes, env, None, seed))
+        report = Report(return_metrics(episodes, env, None, seed))
+        report.skip("an agent has no demonstrator", "demonstrator_return", "normalized_return")
+        return report
 
 
 def _latest(run: str) -> Path:

@@ -13,8 +13,8 @@ from omegaconf import DictConfig
 from experiments.runs.building import build
 from experiments.runs.folder import RunFolder
 from experiments.runs.identity import settings_of
-from experiments.tasks.data.experts import SHIPPED, load_expert
-from experiments.tasks.rewards.worlds import TUNING_WORLDS
+from experiments.tasks.data.experts import SHIPPED, SHIPPED_LEARNERS, load_expert
+from experiments.tasks.rewards.worlds import REPORTED_WORLDS, TUNING_WORLDS
 from experiments.tasks.simulation.rollouts import episode_returns, roll_out
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl.practice.controls import BoxControls
@@ -33,8 +33,9 @@ LEAST_RETURNS = {
     "Reacher-v5": -5,
     "Walker2d-v5": 3500,
 }
-WORLDS = [f"world{number}" for number in TUNING_WORLDS]
+WORLDS = [f"world{number}" for number in (*REPORTED_WORLDS, *TUNING_WORLDS)]
 CARDS = sorted(SHIPPED.glob("*/*/card.json"))
+LEARNER_CARDS = sorted(SHIPPED_LEARNERS.glob("*/card.json"))
 
 
 def mean_return(task, episodes, noise=0):
@@ -65,12 +66,13 @@ def test_shipped_experts_are_small_and_match_their_cards(qvirl_command, monkeypa
     monkeypatch.setattr(
         "experiments.runs.lifecycle.execute", lambda order: configs.append(DictConfig(order.config))
     )
-    for path in CARDS:
+    for path in CARDS + LEARNER_CARDS:
         card, weights = json.loads(path.read_text()), path.parent / "model/arrays.safetensors"
         assert hashlib.sha256(weights.read_bytes()).hexdigest() == card["sha256"]
         assert qvirl_command(*shlex.split(card["command"])[1:], f"hydra.run.dir={tmp_path}") == 0
         job = build(settings_of(configs[-1]))
-        assert (job.env.id, job.agent.steps) == (path.parts[-3], card["steps"])
+        task = path.parts[-3 if path in CARDS else -2]
+        assert (job.env.id, job.agent.steps) == (task, card["steps"])
 
 
 TASK = ["env=pendulum", "+env.kwargs.max_episode_steps=30", "wandb.mode=disabled"]

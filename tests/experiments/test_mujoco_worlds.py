@@ -10,13 +10,13 @@ import qvirl
 from experiments.tasks.data.demonstrations import DemonstrationSource
 from experiments.tasks.data.experts import SHIPPED, load_expert
 from experiments.tasks.rewards.distribution import body_of, draw_reward
-from experiments.tasks.rewards.worlds import TUNING_WORLDS, World
+from experiments.tasks.rewards.worlds import REPORTED_WORLDS, TUNING_WORLDS, World
 from experiments.tasks.simulation.probing import probe
 from experiments.tasks.simulation.rollouts import episode_returns, random_actions, roll_out
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError
 
-WORLDS = [*TUNING_WORLDS]
+WORLDS = [*REPORTED_WORLDS, *TUNING_WORLDS]
 OWN = [
     {"of": "forward velocity", "weight": -0.5, "centre": 1.5, "power": 2},
     {"of": "torso height", "weight": 2, "centre": 1.25},
@@ -108,6 +108,8 @@ def test_a_shipped_world_is_a_draw_from_the_distribution(world):
     terms = draw_reward(world, card["redraws"])
     assert card["reward"] == [asdict(term) for term in terms]
     assert card["body"] == body_of(world).id
+    lead = card["return"] - max(card["still_return"], card["random_return"])
+    assert lead > max(100, 2 * card["return_sd"] / card["episodes"] ** 0.5)
     coordinates = [term.of for term in terms if term.of != "alive"]
     assert 1 <= len(set(coordinates)) == len(coordinates) <= 3
     assert (terms[-1].of == "alive") == (card["body"] != "HalfCheetah-v5")
@@ -118,7 +120,9 @@ def test_a_shipped_world_is_a_draw_from_the_distribution(world):
 def test_a_worlds_expert_beats_standing_still_and_random_actions(world):
     simulator, card = World.numbered(world), card_of(world)
     act = load_expert(simulator.id, simulator.spaces, None).act
-    found = episode_returns(roll_out(simulator.make, act, [0.1] * 3, np.random.default_rng(1)))
+    # These are not the card's episodes. An expert that sometimes falls needs more of them.
+    noises = [0.1] * (20 if card["return_sd"] > 100 else 2)
+    found = episode_returns(roll_out(simulator.make, act, noises, np.random.default_rng(1)))
     assert np.mean(found) > max(card["still_return"], card["random_return"])
 
 

@@ -157,8 +157,9 @@ def test_every_missing_metric_has_a_reason(falls):
     [
         (Simulator("Hopper-v5", {}), [101, 105, 109]),
         (World.numbered(105), [101, 109]),
+        (World.numbered(5), [1, 9, 13, 17]),
     ],
-    ids=["task", "tuning world"],
+    ids=["task", "tuning world", "reported world"],
 )
 def test_only_reported_worlds_are_judged_on_reported_worlds(simulator, worlds, monkeypatch):
     read = []
