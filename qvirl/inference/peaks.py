@@ -132,7 +132,7 @@ class Search:
 
         # Beyond the largest, the demonstrations would decide half of Q's directions by themselves.
         telling = link.information[link.information > 1e-9 * link.information.max(initial=0)]
-        least = max(residual, 1e-4 / telling.max(initial=1e-8))
+        least = max(residual, 1e-4 / telling.max() if len(telling) else 1e-12)
         most = max(100 / np.median(telling) if len(telling) else 0, least)
         errors = least * 3.0 ** np.arange(np.log(most / least) / np.log(3) + 1)
         link = min((replace(link, error=error) for error in errors), key=surprise)
