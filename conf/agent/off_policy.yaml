@@ -3,6 +3,7 @@ _target_: qvirl.practice.off_policy.OffPolicyAgent
 steps: 300000
 random_steps: 5000
 batch_size: 256
+envs: 1  # stepped side by side
 steps_per_round: 50
 updates_per_round: null  # null: as many as steps
 n_step: 1  # steps of real reward in each target

@@ -51,6 +51,7 @@ ADDED_SETTINGS: dict[str, dict[str, Any]] = {
         "max_gigabytes": 2.0,
         "time_limit": None,
     },
+    "OffPolicyAgent": {"envs": 1},
     "QVIRL@0.4": {"components": 1},
     "RBFKernel": {"smoothness": 1.0},
     "Simulator": {"mass": 1.0, "friction": 1.0},

@@ -39,6 +39,8 @@ DRAWS = 3
 # The share of the practice that goes to the apprentice's final trial, and again to the clone's.
 TRIAL_SHARE = 0.03
 MOST_TRIAL_ENVS = 8
+# A draw's policy starts with at most this many earlier steps of each kind, in runs of this length.
+MOST_EARLIER_STEPS, RUN_LENGTH = 30_000, 50
 
 
 @dataclass(frozen=True)
@@ -147,10 +149,12 @@ class _Gathering:
             self.make_env, seed, progress=report, snapshots=snapshots, earlier=earlier, **others
         )
 
-    def episodes_of(self, outcome: Outcome) -> Transitions:
-        assert outcome.buffer is not None
-        steps = outcome.buffer.since(0).in_episode_order(outcome.buffer.envs)
-        return steps.in_task_units(self.controls.to_task)
+    def episodes_of(self, outcome: Outcome) -> list[Transitions]:
+        """The agent's own episodes, in one part for each of its environments."""
+        buffer = outcome.buffer
+        assert buffer is not None
+        parts = (buffer.take(np.arange(i, buffer.end, buffer.envs)) for i in range(buffer.envs))
+        return [part.in_episode_order(1).in_task_units(self.controls.to_task) for part in parts]
 
     def practise(self, budget: int) -> tuple[Transitions, PractisedActor | None]:
         """The episodes of practice, and its policy if that then does better than the clone."""
@@ -172,7 +176,9 @@ class _Gathering:
         trials = [self.trial(act, trial_steps) for act in (apprentice.act, self.start)]
         after, before = (reward.score(episodes, length) for episodes in trials)
         log.info("The learned reward gives the apprentice %.3f and its clone %.3f", after, before)
-        episodes = Transitions.concatenate([tries, self.episodes_of(outcome), *trials])
+        own = self.episodes_of(outcome)
+        del outcome  # Its buffer may hold a gigabyte.
+        episodes = Transitions.concatenate([tries, *own, *trials])
         return episodes, apprentice if after > before and self.settings.acts else None
 
     def trial(self, act: Act, steps: int) -> Transitions:
@@ -186,15 +192,20 @@ class _Gathering:
         """The episodes of a new policy as it learns to earn one draw of the reward.
 
         If the draw has a wrong term, the policy beats the expert on it, which refutes that term.
-        It learns from all the earlier episodes too, and so needs few steps of its own.
+        It learns from the earlier episodes too, and so needs few steps of its own.
         """
         rng = np.random.default_rng([self.seed, 6, number])
         reward = draw_reward(list(self.kinds.values()), rng)
-        earlier = Transitions.concatenate(list(self.kinds.values()))
+        earlier = Transitions.concatenate([_thinned(each) for each in self.kinds.values()])
         agent = self.settings.agent(steps)
         learner = Viewing(agent.learner, Inputs.of(self.demos, earlier, rng))
         agent = replace(agent, learner=learner, random_steps=0, actor_rate_share=1.0)
         training = self.training(
             f"draw-{number}", earlier, 0, reward=lambda new: reward(new.observations, new.actions)
         )
-        return self.episodes_of(agent.train(training))
+        return Transitions.concatenate(self.episodes_of(agent.train(training)))
+
+
+def _thinned(steps: Transitions) -> Transitions:
+    stride = -(-len(steps) // MOST_EARLIER_STEPS)
+    return steps[np.arange(len(steps)) // RUN_LENGTH % stride == 0]

@@ -42,6 +42,8 @@ LOOKS = {
     "bc": ("#000000", "^"),
     "avril": ("#009E73", "D"),
     "avril_ddpg": ("#E69F00", "v"),
+    "sqil": ("#CC79A7", "X"),
+    "airl": ("#56B4E9", "P"),
     "sqil_ddpg": ("#CC79A7", "P"),
     "airl_ddpg": ("#56B4E9", "X"),
     "qvirl_published": ("#332288", "p"),
