@@ -65,7 +65,7 @@ def _q_posterior(model: Model, answer: Answer) -> QPosterior:
 def _of_q(model: Model, q: QPosterior) -> dict[str, float]:
     problem = model.problem
     if isinstance(model.q, SolvedQ):
-        peak = max(model.q.peaks, key=lambda peak: peak.log_evidence)
+        peak = model.q.highest
         found = {
             "landmarks": len(model.q.basis.landmarks.centres),
             "bellman_residual": peak.residual**0.5 / model.beta,

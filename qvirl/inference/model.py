@@ -14,13 +14,13 @@ from qvirl.inference.peaks import Peak
 from qvirl.inference.problem import Problem
 from qvirl.inference.solved_q import SolvedQ, can_solve
 from qvirl.posterior.weights import WeightDistribution
-from qvirl.reward.basis import RewardBasis, reward_basis
+from qvirl.reward.basis import Remainder, RewardBasis, reward_basis
 from qvirl.reward.comparison import Comparisons, differences, segments_of
-from qvirl.reward.priors import SparsePrior
 
 KERNEL_INPUTS = 600
-# A kernel's eigenfunctions. A remainder gets fewer where comparisons alone must inform it.
-EIGENFUNCTIONS, REMAINDER_EIGENFUNCTIONS = 160, 24
+# Actions can reveal fine detail in a smooth remainder. Comparisons, averaged over segments, cannot.
+SOLVED = Remainder(eigenfunctions=160, length=0.3, size=0.1)
+COMPARED = Remainder(eigenfunctions=24, length=1.0, size=0.1)
 # At the usual temperature, a reward from the prior differs between steps by this many log odds.
 TYPICAL_LOG_ODDS = 1.25
 
@@ -45,11 +45,14 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
+    """`unused_evidence` is that of a solved Q that was set aside. It keeps priors comparable."""
+
     problem: Problem
     rewards: RewardBasis
     q: SolvedQ | ClonedQ
     comparisons: Comparisons
     beta: float
+    unused_evidence: float = 0.0
 
     @property
     def peaks(self) -> list[Peak]:
@@ -58,26 +61,30 @@ class Model:
     def densities(self, peaks: list[Peak]) -> list[RewardDensity]:
         """The density of the reward's weights at each of these peaks, with Q's integrated out."""
         inclusions = self.rewards.inclusions
-        factors = [peak.link.factor() for peak in peaks] or [Factor.flat(len(inclusions))]
+        factors = [peak.link.factor() for peak in peaks] or [
+            Factor.flat(len(inclusions), self.unused_evidence)
+        ]
         return [RewardDensity(inclusions, factor, self.comparisons) for factor in factors]
 
 
 def build_model(problem: Problem) -> Model:
+    """With Q solved for where that is possible and explains the expert, and otherwise cloned."""
+    unused_evidence = 0.0
     if can_solve(problem):
-        rewards = _basis(problem, EIGENFUNCTIONS)
+        rewards = _basis(problem, SOLVED)
         problem.progress("prior", 1, 1, {})
         solved = SolvedQ.of(problem, rewards)
-        if not solved.is_beaten_by_cloning(problem):
+        if solved.explains_the_expert(problem):
             return _with_solved_q(problem, rewards, solved)
+        unused_evidence = solved.log_evidence
     rewards, comparisons = comparison_model(problem)
     cloned = ClonedQ.of(problem, rewards)
-    return Model(problem, rewards, cloned, comparisons, cloned.beta)
+    return Model(problem, rewards, cloned, comparisons, cloned.beta, unused_evidence)
 
 
 def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
     """The prior's basis and the comparisons, where the actions say nothing of the reward."""
-    sparse = isinstance(problem.prior, SparsePrior)
-    rewards = _basis(problem, REMAINDER_EIGENFUNCTIONS if sparse else EIGENFUNCTIONS)
+    rewards = _basis(problem, COMPARED)
     return rewards, _comparisons(problem, rewards)
 
 
@@ -99,10 +106,10 @@ def mixture_of(
     return Mixture(components, shares, peaks, float(special.logsumexp(logs)))
 
 
-def _basis(problem: Problem, eigenfunctions: int) -> RewardBasis:
+def _basis(problem: Problem, remainder: Remainder) -> RewardBasis:
     inputs = problem.sample[:KERNEL_INPUTS].inputs.astype(float)
     data = problem.demos, problem.kinds, inputs, problem.coordinates
-    return reward_basis(problem.prior, *data, eigenfunctions)
+    return reward_basis(problem.prior, *data, remainder)
 
 
 def _comparisons(problem: Problem, rewards: RewardBasis) -> Comparisons:
@@ -115,7 +122,7 @@ def _comparisons(problem: Problem, rewards: RewardBasis) -> Comparisons:
 
 
 def _with_solved_q(problem: Problem, rewards: RewardBasis, solved: SolvedQ) -> Model:
-    peak = max(solved.peaks, key=lambda peak: peak.log_evidence)
+    peak = solved.highest
     gains = peak.link.gains
     beta = problem.beta or float(gains[-1])
     rewards = rewards.scaled(named=gains[0] / beta, smooth=gains[-2] / beta)

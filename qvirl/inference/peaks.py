@@ -62,6 +62,11 @@ class Search:
     left_out: float
     most_rounds: int
 
+    def from_base(self) -> Peak:
+        """Climb from the base Q. At first a large Bellman error lets Q simply clone the expert."""
+        zero = 0 * self.equation.ridge
+        return self.settle(zero, self.equation.greedy(zero), None)
+
     def settle(
         self, theta: Theta, successors: Tangents, like: Peak | None, known: Sequence[Peak] = ()
     ) -> Peak:
@@ -103,7 +108,8 @@ class Search:
         root = np.diag(self.prior_sd) if like is None else like.root
         # The residual is averaged over the rewards that are still plausible.
         moments = gains[:, None] * np.block([[root, mean[:, None]], [np.zeros(size), 1]])
-        residual = np.sum(solution.residuals @ moments * moments) + gains[-2] ** 2 * self.left_out
+        residual = np.sum(solution.residuals @ moments * moments) + solution.least_residual
+        residual += gains[-2] ** 2 * self.left_out
         link = Link.of(solution, expansion, gains, residual if like is None else like.link.error)
         if tuned:
             link = self._tune(link, residual)
@@ -135,17 +141,30 @@ class Search:
         least = max(residual, 1e-4 / telling.max() if len(telling) else 1e-12)
         most = max(100 / np.median(telling) if len(telling) else 0, least)
         errors = least * 3.0 ** np.arange(np.log(most / least) / np.log(3) + 1)
-        link = min((replace(link, error=error) for error in errors), key=surprise)
-        for group in self.free_gains:
 
-            def changed(log: float, link: Link = link, group: np.ndarray = group) -> Link:
+        def with_best_error(link: Link) -> Link:
+            return min((replace(link, error=error) for error in errors), key=surprise)
+
+        def with_best_gains(link: Link) -> Link:
+            for group in self.free_gains:
+                link = with_best_gain(link, group)
+            return link
+
+        def with_best_gain(link: Link, group: Bool[np.ndarray, " k+1"]) -> Link:
+            def changed(log: float) -> Link:
                 return replace(link, gains=link.gains * np.exp(log * group))
 
             best = optimize.minimize_scalar(
-                lambda log: surprise(changed(log)), bounds=(-2, 2), options={"xatol": 0.05}
+                lambda log: surprise(changed(log)), bounds=(-3, 3), options={"xatol": 0.1}
             )
-            link = changed(best.x) if best.fun < surprise(link) - 0.05 else link
-        return link
+            return changed(best.x) if best.fun < surprise(link) - 0.05 else link
+
+        if not self.free_gains:
+            return with_best_error(link)
+        # A larger reward and a larger error can explain the same actions, so try each first.
+        error_first = with_best_gains(with_best_error(link))
+        gains_first = with_best_error(with_best_gains(replace(link, error=least)))
+        return min(error_first, gains_first, key=surprise)
 
     def _trusted_share(self, expansion: Expansion, step: Theta) -> float:
         """As much of the step as keeps the likelihood near what its expansion promised."""

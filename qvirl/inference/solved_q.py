@@ -27,6 +27,8 @@ from qvirl.reward.priors import SparsePrior
 MOST_DIMENSIONS = 8
 MOST_WEIGHTS = 1700
 FEWEST_LANDMARKS = 32
+# A gain in log-likelihood that is too small to take shares of.
+FEW_NATS = 20.0
 # The penalties on the weights of the state's monomials, of the constant, and of the landmarks.
 RIDGES = 1e-10, 1e-13, 2.5e-7
 # The least variance of the expert's noise, in model units.
@@ -45,79 +47,61 @@ class SolvedQ:
     def log_evidence(self) -> float:
         return float(special.logsumexp([peak.log_evidence for peak in self.peaks]))
 
+    @property
+    def highest(self) -> Peak:
+        return max(self.peaks, key=lambda peak: peak.log_evidence)
+
     @classmethod
     def of(cls, problem: Problem, rewards: RewardBasis) -> Self:
         network, variance = _base_network(problem)
-        steps, rng = (
-            problem.units.to_model(problem.sample),
-            np.random.default_rng([problem.seed, 1]),
-        )
-        features, counts = rewards.at(problem.sample.inputs), _landmark_counts(problem, network)
-        left_out = rewards.left_out_variance(problem.sample.inputs, features).mean()
-        scales = (
-            problem.beta or conventional_beta(problem, variance, rewards),
-            _free(problem, rewards),
-        )
+        beta = problem.beta or conventional_beta(problem, variance, rewards)
+        counts, rng = _landmark_counts(problem, network), np.random.default_rng([problem.seed, 1])
         best: Self | None = None
         for index, count in enumerate(counts):
-            basis = QBasis(
-                network, Landmarks.tiling(steps.observations, count), problem.components == 1
-            )
-            q, next_q = basis.at(steps.observations), basis.at(steps.next_observations)
-            discounts, ridge = steps.discounts(problem.gamma), basis.spread(*RIDGES)
-            equation = BellmanEquation(q, steps.actions, next_q, discounts, features, ridge)
-            search = Search(
-                equation,
-                _likelihood(problem, basis),
-                np.sqrt(rewards.inclusions).clip(1e-6),
-                *scales,
-                left_out,
-                problem.settings.steps,
-            )
-            peaks = (
-                [search.settle(0 * ridge, equation.greedy(0 * ridge), None)]
-                if best is None
-                else best._carried_to(search)
-            )
+            basis, search = _search(problem, rewards, network, count, beta)
+            peaks = [search.from_base()] if best is None else best._carried_to(search)
+            # Other peaks are sought once, in the smallest basis that can tell them apart.
             if index == min(1, len(counts) - 1):
                 peaks = search.others(peaks[0], rng)
             grown = cls(basis, search, peaks)
-            problem.progress(
-                "bellman", index + 1, len(counts) + 1, {"evidence": grown.log_evidence}
-            )
+            evidence = {"log_evidence": grown.log_evidence}
+            problem.progress("bellman", index + 1, len(counts) + 1, evidence)
             if best is not None and grown.log_evidence < best.log_evidence:
                 break
             best = grown
+            if index > 1 and best._explained_share() < 0:
+                break
         problem.progress("bellman", len(counts) + 1, len(counts) + 1, {})
         assert best is not None
         return best
 
-    def is_beaten_by_cloning(self, problem: Problem) -> bool:
-        """Whether a network predicts actions that it has not seen clearly better than Q fits them.
+    def explains_the_expert(self, problem: Problem) -> bool:
+        """Whether the expert is so nearly Boltzmann in this Q that its actions are evidence."""
+        return self._explained_share() >= 0.5 and not self._is_beaten_by_cloning(problem)
 
-        The basis then cannot express the expert's policy, and its likelihood would mislead.
-        """
+    def _explained_share(self) -> float:
+        """Of the log-likelihood that Q gains over a policy that ignores the state, the share that
+        the reward gives by itself, with no Bellman error."""
+        peak, terms = self.highest, self.search.likelihood.terms
+        solved = peak.solution.theta(peak.link.gains * np.append(peak.mean, 1))
+        flat, alone, fitted = (terms(x).sum() for x in (0 * solved, solved, peak.theta))
+        return 1 - (fitted - alone) / max(fitted - flat, FEW_NATS)
+
+    def _is_beaten_by_cloning(self, problem: Problem) -> bool:
+        """Whether a network predicts unseen actions clearly better than Q fits them."""
         demos, form, cloning = problem.examples, problem.form, problem.settings.cloning
-        if (
-            len(demos) < FEWEST_DEMONSTRATIONS
-            or problem.components > 1
-            or not problem.features.hidden
-        ):
+        own_network = problem.components == 1 and problem.features.hidden
+        if len(demos) < FEWEST_DEMONSTRATIONS or not own_network:
             return False
         validation = CrossValidation(demos, problem.features, form, cloning, problem.key(0))
-        rows = np.flatnonzero(validation.held_out[0])
-        policy = validation.fit_without(
-            fold=0, decay=sorted(cloning.decays)[len(cloning.decays) // 2]
-        )
+        policy = validation.fit_without(0, decay=sorted(cloning.decays)[len(cloning.decays) // 2])
+        rows, likelihood = np.flatnonzero(validation.held_out[0]), self.search.likelihood
         states, actions = demos.states(rows), demos.actions[rows]
         errors = np.asarray(validation.predict(policy, states)) - actions
         variance = mean_where(errors**2, form.censored_side(actions) == 0) + LEAST_VARIANCE
         basis = QBasis(as_q_network(policy, variance, form), Landmarks.spread_over(states, 0))
-        likelihood = self.search.likelihood
-        cloned = Likelihood(basis.at(states), actions, likelihood.misfit).terms(
-            basis.spread(0, 0, 0)
-        )
-        lead = cloned - likelihood.terms(self.peaks[0].theta)[rows]
+        cloned = Likelihood(basis.at(states), actions, likelihood.misfit)
+        lead = cloned.terms(basis.spread(0, 0, 0)) - likelihood.terms(self.highest.theta)[rows]
         return bool(lead.mean() > 2 * lead.std() / np.sqrt(len(lead)))
 
     def _carried_to(self, search: Search) -> list[Peak]:
@@ -156,8 +140,8 @@ def _base_network(problem: Problem) -> tuple[AnyQNetwork, float]:
         (np.abs(demos.actions) >= 1).sum(),
         (np.abs(demos.actions) > 1 - EDGE).sum(),
     )
-    if form is Form.SATURATING and 2 * on_bounds <= near_bounds:
-        form = Form.TRUNCATED
+    if form in (Form.SATURATING, Form.SQUASHED):
+        form = Form.SATURATING if 2 * on_bounds > near_bounds else Form.TRUNCATED
     monomials = NAMED_FEATURES["quadratic"].init(
         problem.key(0), demos.observation_dim, len(variance)
     )
@@ -192,10 +176,35 @@ def _free(problem: Problem, rewards: RewardBasis) -> list[Bool[np.ndarray, " k+1
     return [every] if problem.beta is None or isinstance(prior, SparsePrior) else []
 
 
-def _likelihood(problem: Problem, basis: QBasis) -> Likelihood:
-    demos = problem.examples
+def _search(
+    problem: Problem, rewards: RewardBasis, network: AnyQNetwork, landmarks: int, beta: float
+) -> tuple[QBasis, Search]:
+    """Q's basis with this many landmarks, and the search for the posterior's peaks in it."""
+    steps, z, demos = (
+        problem.units.to_model(problem.sample),
+        problem.sample.inputs,
+        problem.examples,
+    )
+    tiling = Landmarks.tiling(steps.observations, landmarks)
+    basis, features = QBasis(network, tiling, problem.components == 1), rewards.at(z)
+    equation = BellmanEquation(
+        q=basis.at(steps.observations),
+        actions=steps.actions,
+        next_q=basis.at(steps.next_observations),
+        discounts=steps.discounts(problem.gamma),
+        features=features,
+        roughness=basis.spread(*RIDGES),
+    )
     misfit = np.full(demos.action_dim, LEAST_VARIANCE, np.float32)
-    return Likelihood(demos.map_states(basis), demos.actions, misfit)
+    return basis, Search(
+        equation=equation,
+        likelihood=Likelihood(demos.map_states(basis), demos.actions, misfit),
+        prior_sd=np.sqrt(rewards.inclusions).clip(1e-6),
+        first_gain=beta,
+        free_gains=_free(problem, rewards),
+        left_out=float(rewards.left_out_variance(z, features).mean()),
+        most_rounds=problem.settings.steps,
+    )
 
 
 def _same_q(theta: Theta, q: LinearQ, equation: BellmanEquation) -> Theta:

@@ -30,8 +30,8 @@ Tangents = Float[np.ndarray, "n 1+outputs"]
 class Solution(NamedTuple):
     """For the reward `features @ x`, theta = origin + responses @ x + sqrt(v) root @ noise.
 
-    v is that reward's mean squared Bellman residual, x' `residuals` x, and the noise is standard
-    normal. `whitener` is the inverse of `root`.
+    v is that reward's mean squared Bellman residual, x' `residuals` x + `least_residual`, and the
+    noise is standard normal. `whitener` is the inverse of `root`.
     """
 
     origin: Theta
@@ -39,6 +39,7 @@ class Solution(NamedTuple):
     root: Float[np.ndarray, "weights weights"]
     whitener: Float[np.ndarray, "weights weights"]
     residuals: Float[np.ndarray, "features features"]
+    least_residual: float
 
     def theta(self, x: Float[np.ndarray, " features"]) -> Theta:
         return self.origin + self.responses @ x
@@ -63,13 +64,15 @@ class Lstd:
         projected = self._instruments @ jacobian
         whitener = linalg.cholesky(projected.T @ projected + np.diag(self._ridge))
         root = linalg.lapack.dtrtri(whitener)[0]
-        targets = self._instruments @ np.column_stack([constant, features])
-        solved = root @ (root.T @ (projected.T @ targets))
-        errors = jacobian @ solved[:, 1:] - features
+        targets = np.column_stack([constant, features])
+        solved = root @ (root.T @ (projected.T @ (self._instruments @ targets)))
+        errors = jacobian @ solved - targets
         # As in generalised cross-validation: a residual that was fitted understates a new one.
         spare = len(errors) - len(root) + self._ridge @ (root**2).sum(1)
         residuals = errors.T @ errors * len(errors) / max(spare, 1) ** 2
-        return Solution(solved[:, 0], solved[:, 1:], root, whitener, residuals)
+        return Solution(
+            solved[:, 0], solved[:, 1:], root, whitener, residuals[1:, 1:], residuals[0, 0]
+        )
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -23,7 +23,15 @@ SMALLEST_EIGENVALUE = 1e-9
 # In terms' sds: falling can cost far more than any step does.
 ALIVE_SD = 10.0
 EXPECTED_TERMS = SparsePrior().terms or 1.0
-REMAINDER_SD = 0.1
+EIGENFUNCTIONS = 160
+
+
+class Remainder(NamedTuple):
+    """The default prior's smooth part. A `length` of 1 is the typical distance between states."""
+
+    eigenfunctions: int
+    length: float
+    size: float
 
 
 @storable("kernel_features")
@@ -156,13 +164,13 @@ def reward_basis(
     kinds: Sequence[Transitions],
     inputs: Points,
     coordinates: Sequence[str],
-    most_smooth: int,
+    remainder: Remainder,
 ) -> RewardBasis:
     """`inputs` are steps from all the data, and `coordinates` name their columns."""
     size = demos.observation_dim
     if isinstance(prior, GPPrior):
         prior = prior.with_default_lengthscale(_default_lengthscale(demos, inputs))
-        return RewardBasis(size, inputs, None, KernelFeatures.of(prior, inputs, most_smooth))
+        return RewardBasis(size, inputs, None, KernelFeatures.of(prior, inputs, EIGENFUNCTIONS))
     if isinstance(prior, FeaturePrior):
         named = prior.sized_for(inputs if len(inputs) else np.eye(inputs.shape[1]), size)
         return RewardBasis(size, inputs, named, None, _inclusion(EXPECTED_TERMS, named))
@@ -174,9 +182,9 @@ def reward_basis(
     if prior.terms is None:
         named, inclusion = replace(named, sd=np.where(named.sparse, inclusion**0.5, 1) * sd), 1.0
     lengths = np.where(np.arange(len(terms.spread)) < size, terms.spread * size**0.5, np.inf)
-    remainder = REMAINDER_SD if prior.remainder is None else prior.remainder
-    process = GPPrior(kernel=MaternKernel(lengths))
-    smooth = KernelFeatures.of(process, inputs, most_smooth, remainder) if remainder else None
+    process = GPPrior(kernel=MaternKernel(remainder.length * lengths))
+    scale = remainder.size if prior.remainder is None else prior.remainder
+    smooth = KernelFeatures.of(process, inputs, remainder.eigenfunctions, scale) if scale else None
     return RewardBasis(size, inputs, named, smooth, inclusion)
 
 

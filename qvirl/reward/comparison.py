@@ -17,9 +17,12 @@ from qvirl.data.transitions import Transitions
 
 FeatureMap = Callable[[np.ndarray, np.ndarray], Float[np.ndarray, "n features"]]
 Differences = Float[np.ndarray, "segments features"]
+Segments = Int[np.ndarray, "segments 3"]
 
 SEGMENT_LENGTH = 25
+LENGTHS = (25,)
 SEGMENTS = 1000
+BLOCK = 5000
 MOST_EXPERT_STEPS = 10_000
 
 
@@ -38,63 +41,66 @@ class Comparisons(NamedTuple):
         return cls(scaled[:, :-1], scaled[:, -1], strength / max(len(margins), 1), temperature)
 
 
-def segments_of(steps: Transitions) -> Int[np.ndarray, "segments 2"]:
-    """The first row of each segment, and the row after its last.
+def segments_of(steps: Transitions, length: int = SEGMENT_LENGTH) -> Segments:
+    """Each segment's first row, the row after its last, and its length.
 
     No reward follows a termination, so a terminated episode runs on with steps that have no rows,
-    for at least half a segment. Any other episode loses the steps that fill no whole segment.
+    for at least half a segment. Any other episode's last segment is shorter, or else is dropped.
     """
     edges = np.flatnonzero(np.diff(steps.episode_numbers(), prepend=-1, append=-1))
-    segments = []
+    segments = [np.empty((0, 3), int)]
     for first, last in pairwise(edges):
-        reach = last + (SEGMENT_LENGTH // 2 if steps.terminated[last - 1] else 1 - SEGMENT_LENGTH)
-        starts = np.arange(first, reach, SEGMENT_LENGTH)
-        segments.append(np.column_stack([starts, starts + SEGMENT_LENGTH]).clip(max=last))
-    return np.vstack([np.empty((0, 2), int), *segments])
+        # A lone step is no episode: it may have been drawn from anywhere.
+        ended = steps.terminated[last - 1] and last > first + 1
+        starts = np.arange(first, last + (length // 2 if ended else 1 - SEGMENT_LENGTH), length)
+        rows = np.column_stack([starts, starts + length]).clip(max=last)
+        lengths = np.full(len(rows), length) if ended else rows[:, 1] - rows[:, 0]
+        segments.append(np.column_stack([rows, lengths]))
+    return np.vstack(segments)
 
 
 def segment_means(
-    features: FeatureMap, steps: Transitions, segments: Int[np.ndarray, "segments 2"]
+    features: FeatureMap, steps: Transitions, segments: Segments
 ) -> Float[np.ndarray, "segments features"]:
     """Each segment's features, averaged over its whole length."""
     means = []
-    for block in np.array_split(segments, len(segments) // 200 + 1):
-        rows = block[:, :1] + np.arange(SEGMENT_LENGTH)
-        lived, rows = rows < block[:, 1:], rows.clip(max=len(steps) - 1).ravel()
+    for block in np.array_split(segments, min(segments[:, 2].sum() // BLOCK + 1, len(segments))):
+        first, last, lengths = block.T
+        rows = np.concatenate([np.arange(*span) for span in zip(first, last, strict=True)])
         values = features(steps.observations[rows], steps.actions[rows])
-        by_step = values.reshape(*lived.shape, values.shape[1])
-        means.append(np.einsum("st,stf->sf", lived.astype(values.dtype), by_step) / SEGMENT_LENGTH)
+        members = np.repeat(np.eye(len(block), dtype=values.dtype), last - first, axis=1)
+        means.append(members @ values / lengths[:, None])
     return np.vstack(means, dtype=np.float64)
 
 
 def expert_mean(
-    features: FeatureMap, demos: Transitions, rng: np.random.Generator
+    features: FeatureMap, demos: Transitions, rng: np.random.Generator, length: int = SEGMENT_LENGTH
 ) -> Float[np.ndarray, " features"]:
     """Its terminations are followed by a segment's worth of nothing, as other policies' are."""
     some = demos[np.sort(rng.permutation(len(demos))[:MOST_EXPERT_STEPS])]
-    alive_share = 1 / (1 + SEGMENT_LENGTH * demos.terminated.mean())
+    alive_share = 1 / (1 + length * demos.terminated.mean())
     return alive_share * features(some.observations, some.actions).mean(0, dtype=np.float64)
 
 
 def differences(
-    features: FeatureMap,
-    demos: Transitions,
-    kinds: Sequence[Transitions],
-    rng: np.random.Generator,
-    count: int = SEGMENTS,
+    features: FeatureMap, demos: Transitions, kinds: Sequence[Transitions], rng: np.random.Generator
 ) -> Differences:
-    """The expert's mean features, less those of `count` segments drawn equally from each kind.
+    """The expert's mean features, less those of segments that are drawn equally from each kind.
 
     There are no rows if no kind has an episode that fills a segment.
     """
-    expert = expert_mean(features, demos, rng)
-    found = [(steps, each) for steps in kinds if len(each := segments_of(steps))]
-    means = [np.empty((0, len(expert)))]
-    for steps, segments in found:
-        drawn = np.resize(rng.permutation(len(segments)), count // len(found))
-        distinct, repeats = np.unique(drawn, return_inverse=True)
-        means.append(segment_means(features, steps, segments[distinct])[repeats])
-    return expert - np.vstack(means)
+    rows = []
+    for length in LENGTHS:
+        expert = expert_mean(features, demos, rng, length)
+        found = [(steps, each) for steps in kinds if len(each := segments_of(steps, length))]
+        rows.append(np.empty((0, len(expert))))
+        for steps, segments in found:
+            drawn = np.resize(
+                rng.permutation(len(segments)), SEGMENTS // len(found) // len(LENGTHS)
+            )
+            distinct, repeats = np.unique(drawn, return_inverse=True)
+            rows.append(expert - segment_means(features, steps, segments[distinct])[repeats])
+    return np.vstack(rows)
 
 
 def most_probable_weights(
