@@ -10,6 +10,7 @@ from .inference.mixing import Mixing, Nuts
 from .inference.problem import ModelSettings
 from .posterior.loading import load
 from .posterior.posterior import Posterior
+from .posterior.wrapper import LearnedReward
 from .practice.settings import Practice
 from .reward.kernels import LinearKernel, RBFKernel
 from .reward.priors import FeaturePrior, GPPrior, QuadraticMean, SparsePrior
@@ -23,6 +24,7 @@ __all__ = [
     "Features",
     "GPPrior",
     "InputError",
+    "LearnedReward",
     "LinearKernel",
     "Mixing",
     "MixingError",

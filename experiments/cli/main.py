@@ -70,7 +70,7 @@ def parser() -> argparse.ArgumentParser:
     tuned = commands.add_parser("tuned", help="name each method's best trial in a tuning study")
     tuned.add_argument("runs", type=Path, help="the study's folder")
 
-    _add_benchmarks(commands.add_parser("benchmark", help="time the engines or the agents"))
+    _add_benchmarks(commands.add_parser("benchmark", help="time fits, agents or queries"))
 
     worlds = commands.add_parser("worlds", help="check QVIRL on worlds with known answers")
     worlds.add_argument("kind", choices=["gp", "noisy", "lq", "choice", "obstacle"])
@@ -136,6 +136,8 @@ def _add_benchmarks(benchmark: argparse.ArgumentParser) -> None:
         agents = subjects.add_parser(name, help=about)
         agents.add_argument("--steps", type=int, default=steps, help="in each timing")
         agents.add_argument("--repeats", type=int, default=3, help="timings to take the median of")
+    queries = subjects.add_parser("queries", help="the time that a posterior takes to answer")
+    queries.add_argument("--rows", nargs="+", type=int, default=[1, 1000, 10**6], help="in a batch")
 
 
 def _shared_options() -> argparse.ArgumentParser:

@@ -12,11 +12,15 @@ UNDEFINED = "it is undefined on these data, which are too few or do not vary"
 
 @dataclass
 class Report:
-    """`tables` hold what the figures draw, and `reasons` say why a metric was skipped."""
+    """`tables` hold what the figures draw, and `reasons` say why a metric was skipped.
+
+    `answer` says in words what was inferred.
+    """
 
     metrics: Metrics
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
+    answer: str = ""
 
     @classmethod
     def skipping(cls, reason: str, *names: str) -> "Report":

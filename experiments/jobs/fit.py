@@ -7,12 +7,16 @@ from functools import partial
 
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Method, Task
+from experiments.evaluation.answers import answer_tables, in_words
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
+from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.runs.cache import NO_CACHE, SharedCache
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
+from experiments.runs.own_priors import NamedFunction, unsaveable_functions
 from experiments.runs.provenance import hash_transitions
+from experiments.runs.saved import load_apprentice, load_policy
 from experiments.tasks.data.auxiliary import AuxiliarySource
 from experiments.tasks.data.demonstrations import Demonstrations, DemonstrationSource
 from experiments.tasks.simulation.no_simulator import Environment, describe_space
@@ -20,8 +24,9 @@ from experiments.tasks.simulation.rewardless import RewardlessFactory
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Posterior, Practice, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
+from qvirl.reward.priors import Prior
 from qvirl.storage import load_model, save_model
-from qvirl.support.errors import require_count
+from qvirl.support.errors import InputError, require_count
 from qvirl.support.progress import silent
 
 log = logging.getLogger(__name__)
@@ -43,6 +48,18 @@ class FitJob:
 
     def __post_init__(self) -> None:
         require_count(0, seed=self.seed)
+        own = unsaveable_functions(self.prior)
+        if own and not isinstance(self.method, QVIRL | ValueWalk):
+            raise InputError("only QVIRL and ValueWalk take a prior with functions of your own")
+        if not all(isinstance(function, NamedFunction) for function in own):
+            raise InputError(
+                "the prior has a function that the run could neither save nor find again. Name it "
+                "in prior@method.prior=features or prior@method.prior=gp"
+            )
+
+    @property
+    def prior(self) -> Prior | None:
+        return getattr(self.method, "prior", None)
 
     @property
     def practice(self) -> Practice | None:
@@ -71,7 +88,10 @@ class FitJob:
         )
         start = time.perf_counter()
         policy = self.method.fit(task)
-        save_model(policy, run.folder.model)
+        if isinstance(policy, Posterior):
+            policy.save(run.folder.model)
+        else:
+            save_model(policy, run.folder.model)
         seconds = time.perf_counter() - start
         clone = partial(
             self.control.clone,
@@ -101,15 +121,18 @@ class FitJob:
         evaluation: Evaluation,
         *,
         cache: SharedCache = NO_CACHE,
+        prior: Prior | None = None,
     ) -> Report:
-        policy, control, demos = map(
-            load_model, (folder.model, folder.control, folder.demonstrations)
-        )
+        policy, apprentice = load_policy(folder, prior), load_apprentice(folder)
+        control, demos = map(load_model, (folder.control, folder.demonstrations))
         settings = folder.read_settings()
-        apprentice = load_model(folder.apprentice) if folder.apprentice.is_dir() else None
         report = evaluation.run(policy, control, demos, env, seed, apprentice, cache)
         # The engines have warned already.
         if not (isinstance(policy, Posterior) or settings["method"].get("components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
+        if isinstance(policy, Posterior):
+            known = env.known_reward if isinstance(env, Simulator) else None
+            report.add(answer_tables(policy, known))
+            report.answer = in_words(policy, report.metrics)
         return report

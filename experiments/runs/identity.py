@@ -34,6 +34,8 @@ FILES_OF_A_RUN = {
     "reward": "model/*",
     "resume": "checkpoint/training-*/weights.*",
 }
+# A prior's settings that may name a function, as MODULE.FUNCTION.
+FUNCTION_SETTINGS = "features", "mean", "kernel"
 # A file of more bytes than this is hashed again only if its size or time has changed.
 LARGE_FILE = 10**8
 # These say where a run is recorded, and change nothing in it.
@@ -73,9 +75,14 @@ def _named_files(node: Any, key: str = "") -> Iterator[Path]:
         case list():
             for value in node:
                 yield from _named_files(value)
-        case str() if key == "_target_" or (key == "id" and ":" in node):
+        case str() if key in ("_target_", *FUNCTION_SETTINGS) or (key == "id" and ":" in node):
             package = re.split(r"[.:]", node)[0]
-            if package not in OWN_PACKAGES and (spec := find_spec(package)) and spec.origin:
+            if (
+                package
+                and package not in OWN_PACKAGES
+                and (spec := find_spec(package))
+                and spec.origin
+            ):
                 yield Path(spec.origin)
                 for folder in spec.submodule_search_locations or []:
                     yield from sorted(Path(folder).rglob("*.py"))

@@ -60,7 +60,8 @@ class Job(Protocol):
         """A static method that measures the saved model.
 
         It gets the run's folder, and those of the job's settings that its other parameters name.
-        If it has the keyword-only parameter `cache`, it gets the sweep's.
+        If it has the keyword-only parameter `cache`, it gets the sweep's. Any other keyword-only
+        parameter gets the job's attribute, but only straight after training.
         """
 
 
@@ -90,7 +91,8 @@ def execute(request: JobRequest) -> str | None:
             record["not_computed"] = report.not_computed
             figures = draw_figures(folder.figures)
             record["status"] = "finished"
-            log.info("Finished: %s\n%s", folder.path, format_metrics(record["metrics"]))
+            ending = filter(None, [report.answer, format_metrics(record["metrics"])])
+            log.info("Finished: %s\n%s", folder.path, "\n\n".join(ending))
         except (Exception, KeyboardInterrupt) as error:
             if isinstance(cause := expected_cause(error), KeyboardInterrupt):
                 folder.conclude(record | {"error": "interrupted"})
@@ -124,8 +126,8 @@ def _train_and_evaluate(job: Job, run: Run) -> Report:
     make_room_to_compile()
     costs = job.train(run)
     needed = {name: getattr(job, name) for name in settings_needed_by(job.evaluate)}
-    if "cache" in inspect.signature(job.evaluate).parameters:
-        needed["cache"] = run.cache
+    for name in inspect.getfullargspec(job.evaluate).kwonlyargs:
+        needed[name] = run.cache if name == "cache" else getattr(job, name)
     report = job.evaluate(run.folder, **needed)
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
     run.folder.write_tables(report.tables)

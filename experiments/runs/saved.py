@@ -12,12 +12,13 @@ from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any
 
 from experiments.runs.folder import RunFolder
-from experiments.runs.identity import named_modules
+from experiments.runs.identity import FUNCTION_SETTINGS, named_modules
 from experiments.runs.migrations import stable_name
 from qvirl import InputError
 
 if TYPE_CHECKING:
     from experiments.evaluation.report import Report
+    from qvirl.reward.priors import Prior
 
 JOBS = (
     "experiments.jobs.expert.ExpertJob",
@@ -54,6 +55,46 @@ def evaluate_saved(folder: RunFolder) -> "Report":
     if missing := [name for name in needed if name not in settings]:
         raise InputError(f"{folder.config} lacks the setting {missing[0]}")
     return evaluate(folder, **{name: build_saved(settings[name]) for name in needed})
+
+
+def load_policy(folder: RunFolder, prior: "Prior | None" = None) -> Any:
+    """What a run of `qvirl fit` learned.
+
+    Args:
+        folder: The run.
+        prior: The fit's own, if it is at hand. Otherwise any functions of a user's are imported
+            again, from modules that `--import` has named.
+    """
+    from experiments.runs import own_priors
+    from qvirl.posterior.loading import lacks_functions, with_prior
+    from qvirl.storage import load_model
+
+    if not lacks_functions(policy := load_model(folder.model)):
+        return policy
+    if prior is None:
+        settings = dict(folder.read_settings()["method"]["prior"])
+        builders = {f.__name__: f for f in (own_priors.own_features, own_priors.own_process)}
+        if (builder := builders.get(settings.pop("_target_", None))) is None:
+            raise InputError(f"{folder.config} does not name the functions of the model's prior")
+        for name in map(settings.get, FUNCTION_SETTINGS):
+            if isinstance(name, str):
+                _require_named(name.rpartition(".")[0], name)
+        prior = builder(**settings)  # type: ignore[operator]
+    return with_prior(policy, prior)
+
+
+def load_apprentice(folder: RunFolder) -> Any:
+    """The practised policy that runs up to version 0.4 kept beside their model, if any."""
+    from qvirl.storage import load_model
+
+    if folder.apprentice.is_dir():
+        return load_model(folder.apprentice)
+    if (folder.read_settings().get("apprentice") or {}).get("_target_") == "Practice@0.4":
+        raise InputError(
+            f"{folder.path} practised, but its folder {folder.apprentice.name}/ is missing. "
+            "Its model alone is another policy, so restore that folder"
+        )
+    return None
 
 
 def settings_needed_by(evaluate: Callable[..., "Report"]) -> list[str]:

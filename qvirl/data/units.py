@@ -58,8 +58,7 @@ class Units(eqx.Module):
         return _observations(self, observations).ndim == 1
 
     def model_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
-        states = self.observations.to_model(np.atleast_2d(_observations(self, observations)))
-        return states.astype(np.float32, copy=False)
+        return _standardised(self, _observations(self, observations))
 
     def model_actions(self, actions: Any) -> Float[np.ndarray, "n act"]:
         actions = _actions(self, actions)
@@ -78,14 +77,14 @@ class Units(eqx.Module):
         return states, scaled
 
     def user_actions(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
-        return self.clip(self.actions.to_user(actions))
+        return Units.clip(self, Scaling.to_user(self.actions, actions))
 
     def act(
         self, location: Callable[[np.ndarray], np.ndarray], observations: Any
     ) -> Float[np.ndarray, "*n act"]:
         """Follow a policy in model units, from a batch of observations or a single one."""
         observations = _observations(self, observations)
-        actions = self.user_actions(location(self.model_observations(observations)))
+        actions = self.user_actions(location(_standardised(self, observations)))
         return actions[0] if observations.ndim == 1 else actions
 
     def choose(
@@ -93,7 +92,7 @@ class Units(eqx.Module):
     ) -> Int[np.ndarray, "*n"]:
         """The discrete action of highest score, from a batch of observations or a single one."""
         observations = _observations(self, observations)
-        actions = np.asarray(scores(self.model_observations(observations))).argmax(1)
+        actions = np.asarray(scores(_standardised(self, observations))).argmax(1)
         return actions[0] if observations.ndim == 1 else actions
 
     def clip(self, actions: Float[np.ndarray, "... act"]) -> Float[np.ndarray, "... act"]:
@@ -113,9 +112,14 @@ class Units(eqx.Module):
         return transitions.in_order(*names, "these transitions", "the model")
 
 
-# These two are not methods because binding an Equinox method is slow beside a one-row query.
+# These are not methods because binding an Equinox method is slow beside a one-row query.
 def _observations(units: Units, values: Any) -> Float[np.ndarray, "*n obs"]:
     return _checked("observations", values, units.observation_names, units.observations)
+
+
+def _standardised(units: Units, checked: Float[np.ndarray, "*n obs"]) -> Float[np.ndarray, "n obs"]:
+    states = Scaling.to_model(units.observations, np.atleast_2d(checked))
+    return states.astype(np.float32, copy=False)
 
 
 def _actions(units: Units, values: Any) -> Float[np.ndarray, "n act"]:

@@ -1,6 +1,7 @@
 """What a posterior says of a Q-function over discrete actions, in the user's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import jax
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import log_softmax, logsumexp
 from qvirl.data.discrete_actions import Choices, as_indices
 from qvirl.data.units import Units
 from qvirl.posterior.distributions import Actions, Observations, Prediction
+from qvirl.posterior.greedy import Peaks
 from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.linear_q import QBasis
 from qvirl.storage import storable
@@ -62,10 +64,11 @@ class DiscreteQPosterior:
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Int[np.ndarray, "*n"]:
         """The action of highest mean Q, for a batch of observations or a single one."""
-        mean = to_device(self.weights.mean[None])
-        return self.units.choose(
-            lambda states: _q_tables(self.basis, states, mean)[:, 0], observations
-        )
+        return self.units.choose(self._peaks, observations)
+
+    @cached_property
+    def _peaks(self) -> Peaks:
+        return Peaks(self.basis, self.weights.mean)
 
     def _drawn_tables(self, observations: Observations) -> Float[np.ndarray, "n draws act"]:
         draws = self.weights.sample(np.random.default_rng(0), DRAWS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import ArrayLike, Float, PRNGKeyArray
@@ -70,15 +71,27 @@ class DrawnPrediction(Prediction):
         return tuple(np.quantile(self.draws, [(1 - level) / 2, (1 + level) / 2], axis=0))
 
 
-@dataclass(frozen=True)
-class SinglePrediction(Prediction):
+class LazyPrediction(Prediction):
+    """Its variance costs more than its mean, and is computed when it is first read."""
+
+    _find_variance: Callable[[], np.ndarray]
+
+    def __init__(
+        self, mean: np.ndarray, variance: Callable[[], np.ndarray], sampler: Sampler
+    ) -> None:
+        vars(self).update(mean=mean, _find_variance=variance, sampler=sampler)
+
+    @cached_property
+    def variance(self) -> np.ndarray:  # type: ignore[override]
+        return self._find_variance()
+
+
+class SinglePrediction(LazyPrediction):
     """The prediction for a batch of one step, without the batch's axis."""
 
-    batch: Prediction = field(repr=False)
-
-    @classmethod
-    def of(cls, batch: Prediction) -> "SinglePrediction":
-        return cls(batch.mean[0], batch.variance[0], batch.sampler, batch)
+    def __init__(self, batch: Prediction) -> None:
+        super().__init__(batch.mean[0], lambda: batch.variance[0], batch.sampler)
+        self.batch = batch
 
     def interval(self, level: float = 0.9) -> tuple[Float[np.ndarray, "..."], ...]:
         return tuple(edge[0] for edge in self.batch.interval(level))

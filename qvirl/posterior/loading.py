@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qvirl.posterior.callables import with_callables
+from qvirl.posterior.callables import needs_callables, with_callables
 from qvirl.posterior.posterior import Posterior
 from qvirl.reward.priors import Prior
 from qvirl.storage import load_model
@@ -19,7 +19,14 @@ def load(folder: str | Path, prior: Prior | None = None) -> Any:
             cannot be saved, so these are passed again, and checked against stored values.
     """
     model = load_model(folder)
-    if not isinstance(model, Posterior):
-        return model
+    return with_prior(model, prior) if isinstance(model, Posterior) else model
+
+
+def lacks_functions(model: Any) -> bool:
+    """Whether a model, as it was saved, needs its prior's own functions again."""
+    return isinstance(model, Posterior) and needs_callables(model.rewards.basis)
+
+
+def with_prior(model: Posterior, prior: Prior | None) -> Posterior:
     basis = with_callables(model.rewards.basis, prior)
     return replace(model, rewards=replace(model.rewards, basis=basis))

@@ -1,6 +1,7 @@
 """What a posterior says of a Q-function with several peaks, in the user's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ from jaxtyping import Array, ArrayLike, Float
 from qvirl.data.units import Units
 from qvirl.posterior.action_mixture import ActionMixture
 from qvirl.posterior.distributions import Actions, DrawnPrediction, Observations, Prediction
+from qvirl.posterior.greedy import Peaks
 from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.family import action_values
 from qvirl.q.linear_q import QBasis, Weights
@@ -50,10 +52,11 @@ class MixtureQPosterior:
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
         """The highest peak, and never an average of peaks."""
-        mean = to_device(self.weights.mean)
-        return self.units.act(
-            lambda states: np.asarray(_peaks(self.basis, states, mean)), observations
-        )
+        return self.units.act(self._peaks, observations)
+
+    @cached_property
+    def _peaks(self) -> Peaks:
+        return Peaks(self.basis, self.weights.mean)
 
     def _draw(
         self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator, count: int
@@ -69,11 +72,6 @@ class MixtureQPosterior:
 @compiled
 def _at(basis: QBasis, states: Float[ArrayLike, "n obs"], weights: Weights) -> MixtureQ:
     return basis(states)(weights)
-
-
-@compiled
-def _peaks(basis: QBasis, states: Float[ArrayLike, "n obs"], weights: Weights) -> Array:
-    return jax.vmap(lambda q: q.peak)(basis(states)(weights))
 
 
 @compiled

@@ -1,6 +1,6 @@
 """The result of a fit, whichever engine made it and whatever its actions are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,16 +19,20 @@ from qvirl.posterior.quadratic import QuadraticQPosterior
 from qvirl.posterior.reward import NamedWeights, RewardPosterior
 from qvirl.storage import save_model, storable
 from qvirl.support.arrays import require_same_length
-from qvirl.support.errors import InputError, require_share
+from qvirl.support.errors import InputError, require_choice, require_count, require_share
 from qvirl.support.randomness import numpy_generator
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+
+    from qvirl.posterior.slices import Coordinate, Truth
 
 Episodes = Transitions | Sequence[Transitions]
 QPosterior = QuadraticQPosterior | MixtureQPosterior | DiscreteQPosterior
 
 PREFERENCE_DRAWS = 20_000
+APPRENTICE_BLOCK = 1024
 
 
 @storable("posterior")
@@ -87,6 +91,85 @@ class Posterior:
         from qvirl.posterior.summary import summarise
 
         return summarise(self.rewards, level)
+
+    def describe(self) -> str:
+        """A few lines on what the expert wants, how sure that is, and any reason for distrust."""
+        from qvirl.posterior.description import describe
+
+        return describe(self)
+
+    def plot_terms(
+        self,
+        axes: "Axes | None" = None,
+        *,
+        count: int = 10,
+        level: float = 0.9,
+        truth: Mapping[str, float] | None = None,
+    ) -> "Axes":
+        """Draw the leading terms' weights with their intervals.
+
+        Args:
+            axes: Where to draw. By default, on pyplot's current axes.
+            count: How many terms to show.
+            level: The probability of each interval.
+            truth: True weights by name, on the posterior's scale.
+        """
+        from qvirl.posterior import plots, slices
+
+        require_count(count=count)
+        table = plots.shown_terms(slices.terms_table(self, level, truth), count)
+        plots.draw_terms(table, axes := axes or plots.current_axes(), level)
+        return axes
+
+    def plot_curve(
+        self,
+        coordinate: "Coordinate",
+        axes: "Axes | None" = None,
+        *,
+        level: float = 0.9,
+        truth: "Truth | None" = None,
+    ) -> "Axes":
+        """Draw the reward along one coordinate, less its average, with the others at their medians.
+
+        Args:
+            coordinate: A name, or an index into [observation, action].
+            axes: Where to draw. By default, on pyplot's current axes.
+            level: The probability of the band.
+            truth: The true reward, as a function of `(observations, actions)`.
+        """
+        from qvirl.posterior import plots, slices
+
+        table = slices.curve_table(self, coordinate, level, truth)
+        plots.draw_curve(table, axes := axes or plots.current_axes(), level)
+        axes.set_ylabel("Reward, less its average")
+        return axes
+
+    def plot_map(
+        self,
+        x: "Coordinate",
+        y: "Coordinate",
+        axes: "Axes | None" = None,
+        *,
+        show: str = "mean",
+        truth: "Truth | None" = None,
+    ) -> "Axes":
+        """Draw the reward over two coordinates, less its average, with the others at their medians.
+
+        Args:
+            x: A name, or an index into [observation, action].
+            y: Likewise.
+            axes: Where to draw. By default, on pyplot's current axes.
+            show: "mean", "sd" or, if `truth` is given, "true".
+            truth: The true reward, as a function of `(observations, actions)`. The mean is then
+                drawn in the same colours as it is.
+        """
+        from qvirl.posterior import plots, slices
+
+        require_choice("show", show, ["mean", "sd", *["true"] * (truth is not None)])
+        table = slices.map_table(self, x, y, truth)
+        drawn = plots.draw_map(table, axes := axes or plots.current_axes(), show)
+        axes.figure.colorbar(drawn, ax=axes)
+        return axes
 
     def reward(self, observations: Observations, actions: Actions) -> Prediction:
         """Its `.mean`, `.sd`, `.interval(level)` and joint draws, `.sample(key, shape)`."""
@@ -155,7 +238,10 @@ class Posterior:
         """The apprentice's action or, if there is none, the best one under the mean of Q."""
         if self.apprentice is None:
             return self.q.act(observations)
-        actions = self.apprentice.act(self.units.user_observations(observations))
+        states = self.units.user_observations(observations)
+        starts = range(0, max(len(states), 1), APPRENTICE_BLOCK)
+        blocks = [self.apprentice.act(states[i : i + APPRENTICE_BLOCK]) for i in starts]
+        actions = np.concatenate(blocks)
         return actions[0] if self.units.is_single(observations) else actions
 
     def save(self, folder: str | Path) -> None:
@@ -172,5 +258,17 @@ class Posterior:
         require_same_length(observations=states, actions=chosen)
         return np.hstack([states, chosen])
 
+    def __repr__(self) -> str:
+        actions = (
+            f"{self.action_count} discrete" if self.action_count else len(self.units.actions.scale)
+        )
+        sizes = f"observations: {len(self.units.observations.scale)}, actions: {actions}"
+        return f"<qvirl.Posterior; {sizes}, named terms: {self.rewards.basis.named_count}>"
+
+    def _repr_html_(self) -> str:
+        from qvirl.posterior.description import as_html
+
+        return as_html(self)
+
     def _shaped(self, batch: Prediction, observations: Observations) -> Prediction:
-        return SinglePrediction.of(batch) if self.units.is_single(observations) else batch
+        return SinglePrediction(batch) if self.units.is_single(observations) else batch

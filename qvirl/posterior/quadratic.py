@@ -1,6 +1,7 @@
 """What a posterior says of a quadratic Q-function, in the user's units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
@@ -14,6 +15,7 @@ from qvirl.posterior.distributions import (
     Prediction,
     TruncatedActions,
 )
+from qvirl.posterior.greedy import Peaks
 from qvirl.posterior.q_process import QProcess
 from qvirl.storage import storable
 
@@ -63,4 +65,8 @@ class QuadraticQPosterior:
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
         """The apprentice's action, for a batch of observations or a single one."""
-        return self.units.act(self.q_process.location, observations)
+        return self.units.act(self._peaks, observations)
+
+    @cached_property
+    def _peaks(self) -> Peaks:
+        return Peaks(self.q_process.basis, self.q_process.weights.mean)

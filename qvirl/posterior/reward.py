@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
-from qvirl.posterior.distributions import DrawnPrediction, Prediction
+from qvirl.posterior.distributions import DrawnPrediction, LazyPrediction, Prediction
+from qvirl.posterior.reward_function import RewardFunction
 from qvirl.posterior.weights import SampledWeights, WeightDistribution
 from qvirl.reward.basis import RewardBasis
 from qvirl.reward.kernels import Function, Points
@@ -41,22 +43,22 @@ class RewardPosterior:
     weights: WeightDistribution
 
     def __call__(self, z: Points) -> Prediction:
-        means, variances = [], []
-        for block in np.array_split(z, len(z) // BLOCK + 1):
+        def variance(block: Points) -> Float[np.ndarray, " n"]:
             features = self.basis.at(block)
-            means.append(features @ np.append(self.weights.mean, 1))
             learned = ((features[:, :-1] @ self.weights.scale) ** 2).sum(1)
-            variances.append(learned + self.basis.left_out_variance(block, features))
+            return learned + self.basis.left_out_variance(block, features)
+
+        def variances() -> Float[np.ndarray, " n"]:
+            return np.concatenate([variance(x) for x in np.array_split(z, len(z) // BLOCK + 1)])
 
         def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
             return self._draws(self.basis.at(z), self._left_out(z), rng, count)
 
-        return Prediction(np.concatenate(means), np.concatenate(variances), sample)
+        return LazyPrediction(self.mean(z), variances, sample)
 
-    def mean(self, z: Points) -> Float[np.ndarray, " n"]:
-        """Several times quicker than the whole prediction."""
-        blocks, mean = np.array_split(z, len(z) // BLOCK + 1), np.append(self.weights.mean, 1)
-        return np.concatenate([self.basis.at(block) @ mean for block in blocks])
+    @cached_property
+    def mean(self) -> Function:
+        return RewardFunction(self.basis, self.weights.mean)
 
     def sums(self, episodes: Sequence[Points], discount: float) -> Prediction:
         """The joint distribution of each episode's discounted sum of rewards."""
@@ -86,12 +88,12 @@ class RewardPosterior:
 
     def draw(self, rng: np.random.Generator) -> Function:
         """A whole function."""
-        weights, smooth = np.append(self.weights.sample(rng, 1)[0], 1), self.basis.smooth
+        weights, smooth = self.weights.sample(rng, 1)[0].astype(float), self.basis.smooth
         if smooth is None:
-            return lambda z: self.basis.at(z) @ weights
+            return RewardFunction(self.basis, weights)
         whole, explained = smooth.draw_left_out(rng)
-        weights[self.basis.named_count : -1] -= explained
-        return lambda z: self.basis.at(z) @ weights + whole(z)
+        weights[self.basis.named_count :] -= explained
+        return RewardFunction(self.basis, weights, whole)
 
     def named(self) -> NamedWeights:
         """In the user's units."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
@@ -13,6 +14,7 @@ from qvirl.support.errors import InputError, require_positive
 
 Points = Float[np.ndarray, "n z"]
 Function = Callable[[Points], Float[np.ndarray, " n"]]
+Cross = Callable[[Points], Float[np.ndarray, "n m"]]
 
 FOURIER_FEATURES = 2048
 
@@ -40,7 +42,14 @@ class RBFKernel:
             object.__setattr__(self, "lengthscale", lengths)
 
     def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        exponents = -_squared_distances(self.stretch(z1), self.stretch(z2)) / 2
+        return self.against(z2)(z1)
+
+    def against(self, fixed: Float[np.ndarray, "m z"]) -> Cross:
+        """The kernel with its second argument fixed, which is quicker to call many times."""
+        return partial(self._cross, _SquaredDistances(self.stretch(fixed)))
+
+    def _cross(self, squared_distances: Cross, z: Points) -> Float[np.ndarray, "n m"]:
+        exponents = -squared_distances(self.stretch(z)) / 2
         return self.scale**2 * np.exp(exponents, out=exponents)
 
     def draw(self, rng: np.random.Generator, dim: int) -> Function:
@@ -88,8 +97,18 @@ class MaternKernel:
     lengths: Float[np.ndarray, " z"]
 
     def __call__(self, z1: Points, z2: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
-        distances = np.sqrt(_squared_distances(z1 / self.lengths, z2 / self.lengths).clip(0))
-        return (1 + distances) * np.exp(-distances)
+        return self.against(z2)(z1)
+
+    def against(self, fixed: Float[np.ndarray, "m z"]) -> Cross:
+        """The kernel with its second argument fixed, which is quicker to call many times."""
+        return partial(self._cross, _SquaredDistances(fixed / self.lengths))
+
+    def _cross(self, squared_distances: Cross, z: Points) -> Float[np.ndarray, "n m"]:
+        distances = squared_distances(z / self.lengths)
+        np.sqrt(np.abs(distances, out=distances), out=distances)
+        values = np.exp(-distances)
+        distances += 1
+        return np.multiply(values, distances, out=values)
 
     def draw(self, rng: np.random.Generator, dim: int) -> Function:
         """Its spectrum is Student's t distribution, with three degrees of freedom."""
@@ -104,12 +123,19 @@ def _fourier_sum(frequencies: Float[np.ndarray, "z waves"], rng: np.random.Gener
     return lambda z: np.cos(z @ frequencies + phases) @ weights
 
 
-def _squared_distances(x: Points, y: Float[np.ndarray, "m z"]) -> Float[np.ndarray, "n m"]:
+class _SquaredDistances:
     """By one matrix product, unless points are so far out that its rounding would show."""
-    centre = y.sum(0, np.float64) / max(len(y), 1)
-    x, y = x - centre, y - centre
-    own, other = (x**2).sum(1), (y**2).sum(1)
-    if other.max(initial=0) > 1e4:
-        return cdist(x, y, "sqeuclidean")
-    left, right = [-2 * x, own, np.ones(len(x))], [y, np.ones(len(y)), other]
-    return np.column_stack(left) @ np.column_stack(right).T
+
+    def __init__(self, fixed: Float[np.ndarray, "m z"]) -> None:
+        self._centre = fixed.sum(0, np.float64) / max(len(fixed), 1)
+        self._fixed = fixed - self._centre
+        squares = (self._fixed**2).sum(1)
+        self._far_out = squares.max(initial=0) > 1e4
+        self._right = np.vstack([-2 * self._fixed.T, np.ones(len(fixed)), squares])
+
+    def __call__(self, z: Points) -> Float[np.ndarray, "n m"]:
+        x = z - self._centre
+        if self._far_out:
+            return cdist(x, self._fixed, "sqeuclidean")
+        left = x, (x * x).sum(1, keepdims=True), np.ones((len(x), 1))
+        return np.concatenate(left, axis=1) @ self._right

@@ -44,6 +44,7 @@ SMALLER = {
     "auxiliary.transitions=50 method.features.landmarks=2",
     "benchmark valuewalk": "method.nuts.draws=20 method.nuts.ess=1 method.nuts.r_hat=99",
     "benchmark off_policy": "--steps 50 --repeats 1",
+    "benchmark queries": "--rows 1 10",
     "benchmark a3c": "--steps 1000 --repeats 1",
     r".* -m .*study=": "seed=0",
     "worlds": "--count 1 --features quadratic",

@@ -8,12 +8,14 @@ import pandas as pd
 
 from experiments.jobs.benchmarks.agents import a3c_table, off_policy_table
 from experiments.jobs.benchmarks.engines import engine_table
+from experiments.jobs.benchmarks.queries import query_table
 
 TABLES: dict[str, tuple[str, Callable[..., pd.DataFrame]]] = {
     "qvirl": ("QVIRL, by task and transitions", partial(engine_table, "qvirl")),
     "valuewalk": ("ValueWalk, by task and transitions", partial(engine_table, "valuewalk")),
     "off_policy": ("Steps a second", off_policy_table),
     "a3c": ("Steps a second", a3c_table),
+    "queries": ("CPU time of a call", query_table),
 }
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from experiments.evaluation.distances import distances
 from experiments.reports.results.measures import format_metrics
 from experiments.runs.folder import RunFolder
+from experiments.runs.saved import load_policy
 from experiments.tasks.data.demonstrations import Demonstrations
 from qvirl import InputError
 from qvirl.storage import load_model
@@ -18,7 +19,7 @@ def main(run: Path, reference: Path) -> None:
     demos: Demonstrations = load_model(folders[1].demonstrations)
     if demos.held_out is None:
         raise InputError(f"{reference} held out no demonstrations to compare on")
-    policy, other = (load_model(folder.model) for folder in folders)
+    policy, other = map(load_policy, folders)
     if not (metrics := distances(policy, other, demos.held_out)):
         raise InputError("the two methods have no posterior in common")
     print(format_metrics(metrics))

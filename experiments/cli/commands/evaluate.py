@@ -31,3 +31,5 @@ def main(run: Path) -> None:
     print(table.dropna(subset="recomputed").to_string(float_format="{:.5g}".format))
     for line in format_reasons(report.not_computed):
         print(line)
+    if report.answer:
+        print(f"\n{report.answer}")

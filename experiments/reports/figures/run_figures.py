@@ -9,15 +9,30 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from experiments.reports import latex
+from experiments.reports.figures import reward_figures
+from experiments.reports.figures.reward_figures import reward_curves, reward_map, terms
 from experiments.reports.figures.style import BLUE, ORANGE, STYLE, TEXT_WIDTH
 from experiments.reports.figures.task_figures import fork_q, fork_reward, fork_rollouts, two_goals
+from experiments.reports.results.records import parse
+
+CAPTIONS = reward_figures.CAPTIONS | {
+    "reward_band": (
+        "The inferred reward along episodes",
+        "Lines are posterior means, and bands are 90% intervals.",
+    ),
+    "uncertainty": (
+        "Stated uncertainty against actual error",
+        "Each dot is a state. The error bars are calibrated where the line follows the diagonal.",
+    ),
+}
 
 
 def draw_figures(folder: Path) -> list[Path]:
     """Draw each table in `folder` as a PDF and a PNG, and return the PNGs."""
     tables = [path for name in FIGURES if (path := folder / f"{name}.csv").exists()]
     for path in tables:
-        save_figure(pd.read_csv(path), path)
+        save_figure(parse(path.read_text("utf-8")), path)
     return [path.with_suffix(".png") for path in tables]
 
 
@@ -28,6 +43,12 @@ def save_figure(table: pd.DataFrame, path: Path, width: float = TEXT_WIDTH) -> N
         figure.set_size_inches(figure.get_size_inches() * width / TEXT_WIDTH)
         figure.savefig(path.with_suffix(".pdf"))
         figure.savefig(path.with_suffix(".png"), dpi=200)
+    if path.stem in CAPTIONS:
+        title, caption = CAPTIONS[path.stem]
+        if "true" in table and path.stem in reward_figures.CAPTIONS:
+            caption += f" {reward_figures.SCALE}"
+        source = latex.figure(path.stem, title, caption)
+        path.with_name(f"{path.stem}_figure.tex").write_text(source, encoding="utf-8")
 
 
 def reward_band(table: pd.DataFrame) -> Figure:
@@ -83,5 +104,8 @@ def uncertainty(table: pd.DataFrame) -> Figure:
 
 FIGURES: dict[str, Callable[[pd.DataFrame], Figure]] = {
     draw.__name__: draw
-    for draw in (reward_band, uncertainty, fork_q, fork_rollouts, fork_reward, two_goals)
+    for draw in (
+        *(terms, reward_curves, reward_map, reward_band, uncertainty),
+        *(fork_q, fork_rollouts, fork_reward, two_goals),
+    )
 }

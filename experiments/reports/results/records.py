@@ -18,6 +18,8 @@ from experiments.tasks.data.sizes import ROLLED_OUT_TRAJECTORIES
 from qvirl import InputError
 
 CURVE_POINTS, FEWEST_CURVE_POINTS = 30, 2
+# These columns of a run's tables hold users' names, which may look like numbers or like "NA".
+NAME_COLUMNS = dict.fromkeys(["term", "coordinate", "x_name", "y_name"], str)
 # A record keeps this many of a reward's leading terms, and every true one.
 LEADING_TERMS = 8
 # A record holds these tables in any case, as lines.
@@ -61,7 +63,7 @@ def tables_of(record: Record) -> dict[str, str]:
 
 def parse(table: str) -> pd.DataFrame:
     """Parse a `table` from `tables_of`."""
-    return pd.read_csv(io.StringIO(table))
+    return pd.read_csv(io.StringIO(table), converters=NAME_COLUMNS)
 
 
 def _read(source: Path) -> list[Record]:

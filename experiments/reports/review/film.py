@@ -13,7 +13,7 @@ from jaxtyping import UInt8
 
 from baselines.contract import Policy
 from experiments.runs.folder import RunFolder
-from experiments.runs.saved import build_saved, import_named_modules
+from experiments.runs.saved import build_saved, import_named_modules, load_apprentice
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl.storage import load_model
 
@@ -28,7 +28,7 @@ def stage_of(run: RunFolder) -> Simulator:
 
 def film(run: RunFolder, path: Path) -> None:
     """Write to `path` a video of the expert of `run`, beside its apprentice."""
-    policy = load_model(run.apprentice if run.apprentice.is_dir() else run.model)
+    policy = load_apprentice(run) or load_model(run.model)
     demos = load_model(run.demonstrations)
     with stage_of(run).make() as env:
         if hasattr(env.unwrapped, "mujoco_renderer"):

@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from baselines.contract import ImpliesReward, InfersReward, Policy, required_reward
 from experiments.runs.folder import RunFolder
+from experiments.runs.saved import load_policy
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import InputError, Transitions
 from qvirl.practice.rollouts import Reward
@@ -21,7 +22,7 @@ def load_reward(simulator: Simulator, run: str, transfer: bool) -> Reward:
     result = folder.read_result()
     if result["status"] != "finished":
         raise InputError(f"{folder.path} did not finish, so it has no reward")
-    policy = load_model(folder.model) if folder.demonstrations.is_dir() else None
+    policy = load_policy(folder) if folder.demonstrations.is_dir() else None
     if not isinstance(policy, InfersReward | ImpliesReward):
         raise InputError(f"{folder.path} is a run of {result['method']}, which learns no reward")
     if result["env"] != simulator.id and not transfer:
