@@ -62,7 +62,13 @@ def test_a_run_with_own_features_is_used_again_only_if_their_module_is_named(
         assert f"{name}.pdf" in Path(f"run/figures/{name}_figure.tex").read_text()
         assert Path(f"run/figures/{name}.pdf").exists()
 
-    agent = ["agent=ddpg", "agent.steps=20", "evaluation_episodes=1", "reward=run"]
+    agent = [
+        "agent=ddpg",
+        "agent.steps=400",
+        "agent.random_steps=100",
+        "evaluation_episodes=1",
+        "reward=run",
+    ]
     for command in ["evaluate", "run"], ["compare", "run", "run"], ["expert", *TASK, *agent]:
         sys.modules.pop("own_prior")
         assert "add --import own_prior" in str(qvirl_command(*command)) + capsys.readouterr().err
@@ -80,7 +86,10 @@ def test_a_run_with_own_features_is_used_again_only_if_their_module_is_named(
 @pytest.mark.slow
 def test_a_sweep_takes_an_own_mean_and_kernel(qvirl_command, folder, demos):
     kernels = "method.prior.kernel=null,own_prior.kernel"
-    assert qvirl_command(*FIT, "-m", *PROCESS, kernels, f"demos.path={demos}") in (0, None)
+    assert qvirl_command("fit", "-m", *FIT[1:], *PROCESS, kernels, f"demos.path={demos}") in (
+        0,
+        None,
+    )
     runs = [path.parent for path in folder.glob("runs/*/*/result.json")]
     assert [result_of(run)["status"] for run in runs] == ["finished"] * 2
     for run in runs:
