@@ -51,7 +51,7 @@ def _wants(posterior: Posterior, table: pd.DataFrame) -> Iterator[str]:
         yield f"The weights of your features (with {LEVEL:.0%} intervals):"
         for name, row in table.head(MOST_FEATURES).iterrows():
             verdict = "rewarded" if row.low > 0 else "penalised" if row.high < 0 else "sign unclear"
-            yield f"  {name}: {_weight(row)}, {verdict}"
+            yield f"  {name}: {_weight(row)}, {verdict if row.sd else 'fixed'}"
         if len(table) > MOST_FEATURES:
             yield f"  summary() has {len(table) - MOST_FEATURES} more."
 
@@ -125,14 +125,10 @@ def _cautions(posterior: Posterior, table: pd.DataFrame) -> Iterator[str]:
     if found.get("draw_agreement", 1) < UNSETTLED:
         yield "The posterior is near its prior: these data have not settled the reward."
     if found.get("comparisons") == 0:
-        yield (
-            "No auxiliary episodes were compared with the expert's, so "
-            + (
-                "the reward rests on its actions alone."
-                if solved
-                else "nothing informs the reward."
-            )
-            + " Give aux or env."
+        yield "No auxiliary episodes were compared with the expert's, so " + (
+            "the reward rests on its actions alone."
+            if solved
+            else "nothing informs the reward. Give env, or aux that holds whole episodes."
         )
     if (peaks := found.get("posterior_peaks", 1)) > 1:
         yield f"The posterior has {peaks:.0f} peaks, and its mean may lie between them. Use draws."
