@@ -60,19 +60,16 @@ class RewardDensity:
             return [component], np.ones(1), component.log_evidence
         firsts = np.argsort(-self._visit(frozenset())[1])[:CLIMBS]
         modes = list(dict.fromkeys(self._climb(frozenset([int(term)])) for term in firsts))
-        visits: Counter[Active] = Counter()
         chances = special.softmax([self._log_posterior(mode) for mode in modes])
-        for start in rng.choice(len(modes), chains, p=chances):
-            active = modes[start]
-            for step in range(-WARM_UP, VISITS * THINNING):
-                active = self._move(active, rng)
-                visits[active] += step >= 0 and step % THINNING == 0
-        sets = [active for active, count in visits.items() if count]
-        shares = np.array([visits[active] for active in sets]) / visits.total()
-        # The sets that were visited twice hold a known share of the posterior, and a known mass.
-        often = [active for active in sets if visits[active] > 1] or sets
-        known = special.logsumexp([self._log_posterior(active) for active in often])
-        log_evidence = known - np.log(sum(visits[active] for active in often) / visits.total())
+        walks = [self._walk(modes[i], rng) for i in rng.choice(len(modes), chains, p=chances)]
+        visits = Counter(active for walk in walks for active in walk)
+        sets, shares = list(visits), np.array(list(visits.values())) / visits.total()
+        # Capture and recapture: the visited sets have a known mass, and their share of the whole is
+        # how often a chain is in a set that another chain found too.
+        finders = Counter(active for walk in walks for active in set(walk))
+        recaptured = max(shares @ [finders[active] > 1 for active in sets], 1 / visits.total())
+        known = special.logsumexp([self._log_posterior(active) for active in sets])
+        log_evidence = known - np.log(recaptured)
         return [self._visit(active)[0] for active in sets], shares, float(log_evidence)
 
     def laplace(self, columns: Int[np.ndarray, " active"], start: np.ndarray) -> Component:
@@ -176,6 +173,12 @@ class RewardDensity:
             if self._log_posterior(better, component) <= self._log_posterior(active):
                 return active
             active = better
+
+    def _walk(self, active: Active, rng: np.random.Generator) -> list[Active]:
+        path = [active]
+        for _ in range(WARM_UP + VISITS * THINNING):
+            path.append(self._move(path[-1], rng))
+        return path[WARM_UP + 1 :: THINNING]
 
     def _move(self, active: Active, rng: np.random.Generator) -> Active:
         """Metropolis-Hastings, with switches proposed by their odds (Zanella, 2020)."""

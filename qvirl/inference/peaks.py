@@ -82,7 +82,8 @@ class Search:
             peak = self.update(successors, solution, expansion, peak, tuned=not known)
             step = peak.theta - theta
             settled = number > 0 and before is not None and peak.distance(before) < TOLERANCE
-            if settled and step @ expansion.information @ step < 1:
+            # With no demonstrations nothing measures a step, so policy iteration runs to its end.
+            if settled and expansion.information.any() and step @ expansion.information @ step < 1:
                 break
             if any(each.distance(peak) < SAME_PEAK for each in known):
                 break

@@ -97,10 +97,13 @@ def _row_derivatives(
     rows: tuple[QFamily, Float[Array, "n outputs"], Float[Array, "n act"]],
 ) -> tuple[Float[Array, " n"], Float[Array, "n outputs"], Float[Array, "n outputs outputs"]]:
     def row(q: QFamily, perturbation: Array, action: Array) -> tuple[Array, Array, Array]:
+        def log_likelihood(p: Array) -> Scalar:
+            # A change of value moves no action, and its rounding must not pass for evidence.
+            moved = q.perturb(p.at[0].set(0))
+            return moved.log_likelihood(action, jnp.float32(1), jnp.asarray(misfit))
+
         def gradient(p: Array) -> tuple[Array, tuple[Array, Array]]:
-            term = jax.value_and_grad(
-                lambda p: q.perturb(p).log_likelihood(action, jnp.float32(1), jnp.asarray(misfit))
-            )(p)
+            term = jax.value_and_grad(log_likelihood)(p)
             return term[1], term
 
         hessian, (value, slopes) = jax.jacfwd(gradient, has_aux=True)(perturbation)

@@ -1,6 +1,7 @@
 """Default settings on one trajectory of the CS 285 experts, with the other held out."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import hydra
@@ -38,8 +39,8 @@ def measure(folder, name, seed):
     demos = job.demos.load(job.env, seed)
     demos = replace(demos, expert=read_expert(folder / f"cs285_{name}_policy.npz"))
     make_env = RewardlessFactory(job.env.make)
-    aux = job.gather_auxiliary(demos, make_env)
-    task = Task(demos.training, job.env.spaces.bounds, make_env, lambda: aux, seed, silent, None)
+    aux, bounds = partial(job.gather_auxiliary, demos, make_env), job.env.spaces.bounds
+    task = Task(demos.training, bounds, make_env, aux, seed, silent, practice=job.practice)
     posterior, clone = job.method.fit(task), BehaviourCloning().fit(task)
     return [job.evaluation.run(p, clone, demos, job.env, seed).metrics for p in (posterior, clone)]
 

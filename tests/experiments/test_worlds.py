@@ -1,13 +1,28 @@
 """The generated worlds are right, and QVIRL gives their known answers."""
 
+from dataclasses import astuple
+
+import jax
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 import qvirl
-from experiments.tasks.worlds import choice, gaussian_process, linear_quadratic
+from experiments.tasks.worlds import choice, gaussian_process, linear_quadratic, obstacle
+from experiments.tasks.worlds.kinds import WorldKind
 from experiments.tasks.worlds.scoring import fit_and_score
-from experiments.tasks.worlds.world import GAMMA, PRIOR_MEAN, Dynamics, ExactPosterior, World
+from experiments.tasks.worlds.world import (
+    GAMMA,
+    PRIOR_MEAN,
+    PRIOR_SCALE,
+    Dynamics,
+    ExactPosterior,
+    ExactWeights,
+    World,
+)
 
+BOTH_ENGINES = pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
 QUICK = qvirl.ModelSettings(cloning=qvirl.Cloning(steps=1000, folds=2))
 
 
@@ -54,19 +69,64 @@ def test_the_choice_solution_obeys_bellman_off_the_grid():
     np.testing.assert_allclose(solution.q_values(states), targets, atol=0.01)
 
 
+def test_the_obstacle_worlds_values_obey_bellman_off_the_grid():
+    features = obstacle.ObstacleFeatures(np.zeros(2), np.array([[0.8, 0], [0, -0.8]]))
+    weights, states = np.array([1, 2, 0, 0.5]), np.array([[1.3, 0.21], [-0.43, 1.7], [0.1, 0.1]])
+    values = obstacle.optimal_values(features, weights, None)
+    actions = grid_of(*[np.linspace(-1, 1, 41)] * 2)
+
+    def value(states):
+        first, second = obstacle.SPLINE(states.T)
+        return (first @ values * second).sum(1)
+
+    def best(state):
+        future = obstacle.GAMMA * value(obstacle.step(state, actions))
+        return (features(state + 0 * actions, actions) @ weights + future).max()
+
+    # The values are known up to a constant.
+    assert np.ptp([*map(best, states)] - value(states)) < 0.01
+
+
 def assert_exact(metrics):
+    print(metrics)
     assert metrics["reward_mean_error"] < 0.15
     assert metrics["best_action_mean_error"] < 0.15
     assert metrics["reward_sd_ratio"] == pytest.approx(1, abs=0.15)
     assert metrics["best_action_sd_ratio"] == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize(("seed", "episodes"), [(0, 20), (1, 20), (2, 40), (3, 40)])
-def test_quadratic_features_give_the_exact_posterior(seed, episodes, caplog):
-    # In world 2, chance alone makes the held-out errors hint at misfit. In 3, the mode is poor.
+@pytest.mark.parametrize(("seed", "episodes"), [(0, 20), (1, 20), (2, 40), (3, 40), (1, 0)])
+def test_quadratic_features_give_the_exact_posterior(seed, episodes):
     world = linear_quadratic.lq_world(seed, episodes)
     assert_exact(fit_and_score(world, features="quadratic", seed=seed))
-    assert "pulls the policy" not in caplog.text
+
+
+def test_with_a_known_reward_q_is_the_riccati_solution():
+    world = linear_quadratic.lq_world(1, 0)
+    known = world.known | {"prior": qvirl.GPPrior(PRIOR_MEAN, qvirl.LinearKernel(1e-3))}
+    posterior = qvirl.fit_qvirl(None, world.aux, features="quadratic", **known)
+    dynamics, steps = linear_quadratic.COUPLED, world.test_steps[:20]
+    feedback = linear_quadratic.solve_regulator(dynamics).feedback
+    states, actions, earned = steps.observations, steps.actions, 0
+    for step in range(200):
+        earned += GAMMA**step * PRIOR_MEAN(states, actions)
+        states = dynamics.step(states, actions)
+        actions = states @ feedback.T
+    found = posterior.q_value(steps.observations, steps.actions).mean
+    np.testing.assert_allclose(found, earned, atol=0.01)
+    best = steps.observations @ feedback.T
+    np.testing.assert_allclose(posterior.act(steps.observations), best, atol=0.005)
+
+
+def test_the_evidence_is_that_of_the_gaussian_actions():
+    world = linear_quadratic.lq_world(1, 20)
+    regulator, demos = linear_quadratic.solve_regulator(linear_quadratic.COUPLED), world.demos
+    responses = PRIOR_SCALE * np.tile(regulator.response, (len(demos), 1))
+    noise = np.kron(np.eye(len(demos)), np.linalg.inv(world.beta * regulator.curvature))
+    offsets = (demos.actions - demos.observations @ regulator.feedback.T).ravel()
+    exact = stats.multivariate_normal(cov=responses @ responses.T + noise).logpdf(offsets)
+    posterior = qvirl.fit_qvirl(demos, world.aux, features="quadratic", **world.known)
+    assert posterior.log_evidence == pytest.approx(exact, abs=0.5)
 
 
 @pytest.mark.slow
@@ -76,30 +136,25 @@ def test_valuewalk_gives_the_exact_posterior():
 
 
 @pytest.mark.slow
-def test_the_jacobian_keeps_valuewalk_from_drifting():
-    # Without it, this world's mean reward moves by 1.5 sd on no evidence.
+def test_valuewalk_does_not_drift_on_no_evidence():
     scores = fit_and_score(gaussian_process.gp_world(1002, 0), qvirl.fit_valuewalk, seed=1002)
     assert scores["largest_mean_shift_from_prior"] < 0.4
 
 
 @pytest.mark.slow
-def test_moments_finds_the_exact_mean_but_is_too_narrow():
-    # V is quadratic in the weights, so the posterior lies on a curve that no Gaussian can follow.
+def test_moments_gives_the_exact_posterior():
     world, elbo = linear_quadratic.lq_world(1, episodes=20), qvirl.Elbo("moments")
-    metrics = fit_and_score(world, features="quadratic", model=QUICK, elbo=elbo)
-    assert metrics["reward_mean_error"] < 0.15
-    assert metrics["best_action_mean_error"] < 0.15
-    assert 0.5 < metrics["best_action_sd_ratio"] < 0.9
+    assert_exact(fit_and_score(world, features="quadratic", model=QUICK, elbo=elbo))
+
+
+def read_steps(file):
+    keys = "observations", "actions", "next_observations"
+    return [qvirl.Transitions(*(file[f"{kind}_{key}"] for key in keys)) for kind in ("demo", "aux")]
 
 
 def read_world(path):
     file = np.load(path)
-    demos, aux = (
-        qvirl.Transitions(
-            *(file[f"{kind}_{key}"] for key in ("observations", "actions", "next_observations"))
-        )
-        for kind in ("demo", "aux")
-    )
+    demos, aux = read_steps(file)
     mean = qvirl.QuadraticMean(0, float(file["state_cost"]), float(file["action_cost"]))
     if "P" in file:
         kernel = qvirl.LinearKernel(float(file["prior_scale"]))
@@ -150,8 +205,100 @@ def test_the_network_learns_something_true_on_choice_worlds():
     )
 
 
+@pytest.mark.slow
+def test_noisy_dynamics_leave_the_intervals_honest():
+    scores = mean_scores(map(WorldKind("noisy", 40).generate, range(6)), model=QUICK)
+    assert 0.85 <= scores["reward_coverage"] <= 0.95
+    assert scores["gain"] > 0.1
+
+
+def fit_features(world, fit=qvirl.fit_qvirl, **changes):
+    return fit(world.demos, world.aux, **world.known | changes)
+
+
+def without(world, name):
+    kept = [i for i, each in enumerate(obstacle.NAMES) if each != name]
+    return qvirl.FeaturePrior(lambda s, a: world.prior.features(s, a)[:, kept], sd=world.prior.sd)
+
+
+def assert_weights_exact(means, sds, worlds):
+    true, exact_means, exact_sds = np.swapaxes([astuple(each.weights) for each in worlds], 0, 1)
+    print(np.round([(means - exact_means) / exact_sds, sds / exact_sds], 2))
+    assert np.median(np.abs(means - exact_means) / exact_sds) <= 1
+    assert 0.8 <= np.median(sds / exact_sds) <= 1.5
+    return np.mean(np.abs(means - true) <= 1.645 * np.array(sds))
+
+
+@pytest.mark.slow
+def test_the_obstacle_worlds_weights_are_exact_and_the_evidence_needs_the_obstacle():
+    world = obstacle.obstacle_world(0, 50)
+    posterior = fit_features(world)
+    assert posterior.weights.names == obstacle.NAMES
+    assert_weights_exact([posterior.weights.mean], [posterior.weights.sd], [world])
+    lesser = fit_features(world, prior=without(world, "obstacle"))
+    assert posterior.log_evidence - lesser.log_evidence > 20
+
+
+def read_feature_worlds(shared):
+    for path in sorted((shared / "worlds").glob("features_*.npz")):
+        file = np.load(path)
+        assert (file["gain"], file["bump_width"]) == (obstacle.GAIN, obstacle.BUMP_WIDTH)
+        (demos, aux), true = read_steps(file), file["true_weights"]
+        features = obstacle.ObstacleFeatures(file["goal"], file["bumps"])
+        sd = np.sqrt(np.diag(file["exact_covariance"]))
+        yield World(
+            qvirl.FeaturePrior(features, obstacle.NAMES, sd=file["prior_sd"]),
+            *(demos, aux, aux[:400], None, None),
+            beta=float(file["beta"]),
+            gamma=float(file["gamma"]),
+            action_bounds=(-1, 1),
+            weights=ExactWeights(true, file["exact_mean"], sd),
+        )
+
+
+def weights_by_kernel(world, fit):
+    """The prior as a Gaussian process, and the weights that its drawn rewards imply."""
+
+    def scaled(z):
+        return world.prior.sd * world.prior.features(*np.hsplit(z, 2))
+
+    prior, steps = qvirl.GPPrior(kernel=lambda a, b: scaled(a) @ scaled(b).T), world.test_steps
+    reward = fit_features(world, fit, prior=prior).reward(steps.observations, steps.actions)
+    features = world.prior.features(steps.observations, steps.actions)
+    draws = np.linalg.lstsq(features, reward.sample(jax.random.key(0), 2000).T)[0]
+    return draws.mean(1), draws.std(1)
+
+
 @pytest.mark.full_size
-@pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
+@BOTH_ENGINES
+@pytest.mark.parametrize("as_kernel", [False, True])
+def test_the_weights_of_the_independent_feature_worlds(shared, fit, as_kernel):
+    def moments(world):
+        if as_kernel:
+            return weights_by_kernel(world, fit)
+        weights = fit_features(world, fit).weights
+        return weights.mean, weights.sd
+
+    worlds = list(read_feature_worlds(shared))
+    assert assert_weights_exact(*np.swapaxes([*map(moments, worlds)], 0, 1), worlds) >= 0.8
+
+
+@pytest.mark.full_size
+@BOTH_ENGINES
+def test_the_evidence_in_the_independent_feature_worlds(shared, fit):
+    def losses(world):
+        priors = world.prior, without(world, "obstacle"), without(world, "idle bump")
+        whole, *lesser = (fit_features(world, fit, prior=prior).log_evidence for prior in priors)
+        return whole - np.array(lesser)
+
+    needed, idle = np.transpose([*map(losses, read_feature_worlds(shared))])
+    print(needed, idle)
+    assert needed.min() > 20
+    assert idle.max() < 2
+
+
+@pytest.mark.full_size
+@BOTH_ENGINES
 @pytest.mark.parametrize("features", ["quadratic", "network"])
 def test_the_independent_lq_worlds(shared, fit, features):
     for path in sorted((shared / "worlds").glob("lq_*.npz")):
@@ -164,17 +311,12 @@ def test_the_independent_lq_worlds(shared, fit, features):
 
 
 @pytest.mark.full_size
-def test_valuewalk_on_the_independent_gp_worlds(shared):
+@BOTH_ENGINES
+def test_calibration_on_the_independent_gp_worlds(shared, fit):
     worlds = map(read_world, sorted((shared / "worlds").glob("gp_*.npz")))
-    scores = [fit_and_score(world, qvirl.fit_valuewalk) for world in worlds]
-    assert max(score["test_reward_r_hat"] for score in scores) <= 1.05
-    assert 0.85 <= np.mean([score["reward_coverage"] for score in scores]) <= 0.95
-    assert np.mean([score["gain"] for score in scores]) >= 0.25
-
-
-@pytest.mark.full_size
-def test_calibration_on_the_independent_gp_worlds(shared):
-    scores = mean_scores(map(read_world, sorted((shared / "worlds").glob("gp_*.npz"))))
-    assert 0.85 <= scores["reward_coverage"] <= 0.95
-    assert 0.85 <= scores["best_action_coverage"] <= 0.95
-    assert scores["gain"] >= 0.27
+    scores = pd.DataFrame([fit_and_score(world, fit) for world in worlds])
+    print(scores.mean())
+    assert 0.87 <= scores["reward_coverage"].mean() <= 0.94
+    assert 0.87 <= scores["best_action_coverage"].mean() <= 0.94
+    assert scores["gain"].mean() >= 0.4
+    assert fit is qvirl.fit_qvirl or scores["test_reward_r_hat"].max() <= 1.05

@@ -6,6 +6,7 @@ import pytest
 
 import qvirl
 from qvirl import DivergenceError, GPPrior, InputError, RBFKernel, Transitions, fit_qvirl
+from qvirl.reward.basis import ALIVE_SD
 
 BOX = {"action_bounds": (-1, 1)}
 
@@ -18,6 +19,11 @@ def data(steering):
 @pytest.fixture(scope="module")
 def reference(data, small):
     return fit_qvirl(*data, **BOX, **small)
+
+
+@pytest.fixture(scope="module")
+def gp_reference(data, small):
+    return fit_qvirl(*data, prior=GPPrior(), **BOX, **small)
 
 
 def read(posterior, steps):
@@ -42,7 +48,7 @@ def test_x64_changes_nothing(data, small, reference):
 
 
 @pytest.mark.parametrize("bound", [2.0, 0.4])
-def test_units_change_nothing(data, small, reference, bound):
+def test_units_change_nothing(data, small, gp_reference, bound):
     scaled = [
         Transitions(50 * t.observations + 7, bound * t.actions, 50 * t.next_observations + 7)
         for t in data
@@ -51,14 +57,39 @@ def test_units_change_nothing(data, small, reference, bound):
     posterior = fit_qvirl(*scaled, prior=prior, action_bounds=(-bound, bound), **small)
     mean, sd, actions = read(posterior, scaled[1])
     converted = (mean + 30) / 100, sd / 100, actions / bound
-    for result, expected in zip(converted, read(reference, data[1]), strict=True):
+    for result, expected in zip(converted, read(gp_reference, data[1]), strict=True):
         np.testing.assert_allclose(result, expected, atol=0.02)
-    assert posterior.beta == pytest.approx(reference.beta / 100, rel=0.02)
+    assert posterior.beta == pytest.approx(gp_reference.beta / 100, rel=0.02)
 
 
-def test_the_estimated_beta_can_be_given_back(data, small, reference):
-    again = fit_qvirl(*data, beta=reference.beta, **BOX, **small)
-    np.testing.assert_allclose(read(again, data[1])[0], read(reference, data[1])[0], atol=0.01)
+@pytest.mark.parametrize(("origin", "unit"), [(1e7, 1.0), (-0.02, 1e-4)])
+def test_the_default_prior_minds_neither_origin_nor_unit(data, small, reference, origin, unit):
+    def moved(states):
+        return origin + unit * states.astype(float)
+
+    far = [
+        Transitions(moved(t.observations), 3 + 2 * t.actions, moved(t.next_observations))
+        for t in data
+    ]
+    mean, sd, actions = read(fit_qvirl(*far, action_bounds=(1, 5), **small), far[1])
+    for result, expected in zip(
+        (mean, sd, (actions - 3) / 2), read(reference, data[1]), strict=True
+    ):
+        np.testing.assert_allclose(result, expected, atol=0.02)
+
+
+def test_a_repeated_episode_is_no_more_evidence(data, small, reference):
+    again = fit_qvirl(Transitions.concatenate([data[0]] * 3), data[1], **BOX, **small)
+    np.testing.assert_equal(read(again, data[1]), read(reference, data[1]))
+
+
+def test_the_estimated_beta_can_be_given_back(data, small, gp_reference):
+    again = fit_qvirl(*data, prior=GPPrior(), beta=gp_reference.beta, **BOX, **small)
+    np.testing.assert_allclose(read(again, data[1])[0], read(gp_reference, data[1])[0], atol=0.01)
+
+
+def test_where_nothing_terminates_the_bonus_for_living_keeps_its_prior(reference):
+    assert reference.summary().loc["alive", "sd"] == pytest.approx(ALIVE_SD, rel=0.05)
 
 
 @pytest.mark.slow
@@ -72,35 +103,17 @@ def test_an_exact_expert_is_learned_exactly(data, small, steering, features):
     assert (low.min(), high.max()) == (-1, 1)
 
 
-def test_the_reward_prefers_what_the_expert_does(data, reference):
+def test_a_smooth_reward_prefers_what_the_expert_does(data, gp_reference):
     states = data[0].observations
-    best = reference.act(states)
-    assert (
-        reference.reward(states, best).mean > reference.reward(states, -best).mean
-    ).mean() > 0.85
+    best = gp_reference.act(states)
+    taken, opposite = (gp_reference.reward(states, actions).mean for actions in (best, -best))
+    assert (taken > opposite).mean() > 0.85
 
 
-@pytest.mark.slow
-def test_a_prior_that_would_bend_the_policy_raises_the_estimate_of_beta(small, caplog):
-    # With the conventional P, this expert's Q implies a reward far less smooth than the prior's.
-    def steps(count, noise, seed):
-        rng = np.random.default_rng(seed)
-        states = rng.normal(size=(count, 1))
-        actions = 0.7 * np.tanh(2 * states) + noise * rng.normal(size=(count, 1))
-        return Transitions(states, actions.clip(-1, 1), 0 * states)
-
-    def fit(beta):
-        model = qvirl.ModelSettings(600, cloning=qvirl.Cloning(2000, folds=2, decays=(0.02,)))
-        settings = small | BOX | {"model": model, "prior": GPPrior(kernel=RBFKernel(1.0, 20.0))}
-        posterior = fit_qvirl(steps(100, 0.1, 0), steps(900, 0.5, 1), beta=beta, **settings)
-        exact = steps(900, 0.0, 2)
-        return posterior.beta, np.median(np.abs(posterior.act(exact.observations) - exact.actions))
-
-    beta, error = fit(None)
-    assert error < 0.04
-    assert "pulls the policy away" not in caplog.text
-    assert fit(beta / 8)[1] > 2 * error
-    assert "pulls the policy away" in caplog.text
+def test_the_default_reward_prefers_where_the_expert_goes(data, reference):
+    states, actions = data[0].observations, data[0].actions
+    near, far = (reference.reward(k * states, actions).mean for k in (0.5, 1))
+    assert (near > far).mean() > 0.85
 
 
 @pytest.mark.slow
@@ -149,16 +162,11 @@ def test_more_demonstrations_narrow_the_best_action_and_reveal_the_noise(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("phase", ["cloning", "mode", "elbo"])
-def test_a_diverging_fit_names_its_phase_and_step(data, small, phase):
-    model = small["model"]
-    change = {
-        "cloning": {"model": replace(model, cloning=replace(model.cloning, learning_rate=1000))},
-        "mode": {"model": replace(model, learning_rate=1000)},
-        "elbo": {"elbo": qvirl.Elbo(learning_rate=1000)},
-    }
-    with pytest.raises(DivergenceError, match=rf"{phase} diverged at step \d+: the loss"):
-        fit_qvirl(*data, **BOX, **small | change[phase])
+def test_a_diverging_fit_names_its_phase_and_step(data, small):
+    cloning = replace(small["model"].cloning, learning_rate=1000)
+    model = replace(small["model"], cloning=cloning, bellman=False)
+    with pytest.raises(DivergenceError, match=r"cloning diverged at step \d+: the loss"):
+        fit_qvirl(*data, **BOX, **small | {"model": model})
 
 
 @pytest.mark.parametrize(
@@ -170,6 +178,10 @@ def test_a_diverging_fit_names_its_phase_and_step(data, small, phase):
         ({"form": "round"}, "form must be one of saturating, squashed"),
         ({"features": "cubic"}, "features must be one of network, quadratic"),
         ({"prior": RBFKernel()}, "prior must be qvirl.GPPrior"),
+        ({"components": 0}, "components must be a whole number"),
+        ({"env": 3}, "env must be a Gymnasium id"),
+        ({"env": "Nowhere-v0"}, "cannot make the environment Nowhere-v0"),
+        ({"env": "Pendulum-v1"}, "observation size 2 .* do not match observation size 3"),
         ({"aux": {}}, "aux must be qvirl.Transitions"),
         ({"aux": Transitions([[0]], [[0]], [[0]])}, "observation size 1 .* in aux do not match"),
     ],

@@ -29,7 +29,7 @@ DEMOS, AUX, TEST = steps(200, 1, 0), steps(150, 0, 1), steps(1000, 1, 2)
 @pytest.fixture(scope="module", params=["qvirl", "valuewalk"])
 def posterior(request, small):
     if request.param == "qvirl":
-        return qvirl.fit_qvirl(DEMOS, AUX, action_count=3, **small | {"elbo": qvirl.Elbo(steps=10)})
+        return qvirl.fit_qvirl(DEMOS, AUX, action_count=3, **small | {"elbo": qvirl.Elbo()})
     return qvirl.fit_valuewalk(
         DEMOS, AUX, action_count=3, features=small["features"], model=small["model"]
     )
@@ -52,6 +52,15 @@ def test_draws_have_the_stated_moments(posterior, quantity):
     draws = prediction.sample(jax.random.key(0), 12_000)
     assert (np.abs(draws.mean(0) - prediction.mean) < 0.04 * prediction.sd).all()
     np.testing.assert_allclose(draws.std(0), prediction.sd, rtol=0.03)
+
+
+def test_returns_and_single_steps_take_indices(posterior):
+    steps = TEST[:5]
+    rewards = posterior.reward(steps.observations, steps.actions).mean
+    assert posterior.returns([steps]).mean == pytest.approx([rewards.sum()])
+    state, action = steps.observations[0], int(steps.actions[0, 0])
+    assert posterior.reward(state, action).mean == pytest.approx(rewards[0])
+    assert posterior.q_value(state, action).mean.shape == ()
 
 
 def test_it_is_saved_and_opened(posterior, tmp_path):

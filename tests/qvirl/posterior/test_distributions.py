@@ -4,7 +4,12 @@ from scipy import integrate, stats
 
 from qvirl.data.scaling import Scaling
 from qvirl.data.units import Units
-from qvirl.posterior.distributions import ActionDistribution, clipped_normal_moments
+from qvirl.posterior.distributions import (
+    ActionDistribution,
+    TruncatedActions,
+    clipped_normal_moments,
+)
+from qvirl.q.quadratic import TruncatedQ
 
 
 @pytest.mark.parametrize(
@@ -46,3 +51,22 @@ def test_the_correlated_density_matches_scipy():
     actions = ActionDistribution(np.array([[0.5, 0.0]]), covariance[None], units, censored=False)
     expected = stats.multivariate_normal([2, -1], covariance * np.outer(scale, scale))
     assert actions.log_prob([[0.3, 0.2]])[0] == pytest.approx(expected.logpdf([0.3, 0.2]), rel=1e-5)
+
+
+@pytest.mark.parametrize(("location", "sd"), [(0.2, 0.1), (0.9, 0.6), (-3.0, 0.2), (0.0, 20.0)])
+def test_truncated_actions_match_scipy_in_the_users_units(location, sd):
+    units = Units(None, Scaling.from_bounds([1.0], [5.0]), np.array([[1.0], [5.0]]))
+    actions = TruncatedActions(np.array([[location]]), np.array([[[sd**2]]]), units, False)
+    expected = stats.truncnorm((-1 - location) / sd, (1 - location) / sd, 3 + 2 * location, 2 * sd)
+    assert np.ravel(actions.moments()) == pytest.approx(expected.stats(), rel=1e-4)
+    assert np.ravel(actions.interval(0.8)) == pytest.approx(expected.interval(0.8), rel=1e-5)
+    assert actions.log_prob([[1.5]])[0] == pytest.approx(expected.logpdf(1.5), rel=1e-5)
+
+
+def test_coupled_truncated_actions_have_the_density_that_was_fitted():
+    mu, action = np.array([0.9, -0.4], np.float32), np.array([0.2, 0.7], np.float32)
+    q = TruncatedQ.from_outputs(0.0, mu, np.log([4.0, 2.0]), np.array([0.8]))
+    units = Units(None, Scaling(np.zeros(2), np.ones(2)), np.array([[-1.0, -1], [1, 1]]))
+    actions = TruncatedActions(mu[None], np.linalg.inv(q.curvature)[None], units, False)
+    expected = float(q.log_likelihood(action, 1.0, np.zeros(2)))
+    assert actions.log_prob([action])[0] == pytest.approx(expected, abs=1e-4)

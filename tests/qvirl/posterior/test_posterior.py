@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -25,12 +26,26 @@ def data(steering):
     ]
 
 
-@pytest.fixture(scope="module", params=["saturating", "squashed", "valuewalk"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        "saturating",
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("squashed", "valuewalk", "cloned")
+        ),
+    ],
+)
 def posterior(request, data, small):
+    settings = small | {"action_bounds": (-2, 2), "prior": GPPrior()}
     if request.param == "valuewalk":
-        settings = {"features": small["features"], "model": small["model"]}
-        return qvirl.fit_valuewalk(*data, action_bounds=(-2, 2), **settings)
-    return qvirl.fit_qvirl(*data, action_bounds=(-2, 2), form=request.param, **small)
+        del settings["elbo"]
+        return qvirl.fit_valuewalk(*data, **settings)
+    if request.param == "cloned":
+        return qvirl.fit_qvirl(
+            *data, **settings | {"model": replace(small["model"], bellman=False)}
+        )
+    return qvirl.fit_qvirl(*data, form=request.param, **settings)
 
 
 @pytest.mark.parametrize("quantity", ["reward", "q_value", "best_action"])
@@ -85,6 +100,28 @@ def test_a_saved_posterior_is_the_same_in_a_new_process(posterior, tmp_path):
     assert json.loads(output) == eval(read, {"p": posterior, "o": OBSERVATIONS, "a": ACTIONS})
 
 
+def test_every_query_takes_a_single_step(posterior):
+    state, action = OBSERVATIONS[2], ACTIONS[2]
+    for name, count in ("reward", 2), ("q_value", 2), ("best_action", 1):
+        query = getattr(posterior, name)
+        one, batch = query(*[state, action][:count]), query(*[OBSERVATIONS, ACTIONS][:count])
+        assert one.mean.shape == one.sd.shape == batch.mean.shape[1:]
+        assert one.sample(KEY, 3).shape == (3, *one.mean.shape)
+        np.testing.assert_allclose(one.interval(), np.array(batch.interval())[:, 2], atol=1e-3)
+    np.testing.assert_allclose(posterior.act(state), posterior.act(OBSERVATIONS)[2], atol=1e-4)
+    densities = posterior.expert_action(OBSERVATIONS).log_prob(ACTIONS)
+    assert posterior.expert_action(state).log_prob(action) == pytest.approx(densities[2], rel=1e-3)
+    function = posterior.sample_reward_function(KEY)
+    assert function(state, action) == pytest.approx(function(OBSERVATIONS, ACTIONS)[2])
+
+
+@pytest.mark.parametrize("shape", [0, (2, 0), -1, 1.5])
+def test_an_impossible_number_of_draws_is_refused(posterior, shape):
+    for prediction in posterior.reward(OBSERVATIONS, ACTIONS), posterior.best_action(OBSERVATIONS):
+        with pytest.raises(InputError, match="shape must be a whole number"):
+            prediction.sample(KEY, shape)
+
+
 def test_wrong_inputs_are_named(posterior):
     with pytest.raises(InputError, match=r"observations must have shape \(n, 2\), got \(4, 3\)"):
         posterior.best_action(np.zeros((4, 3)))
@@ -106,6 +143,18 @@ def test_a_users_own_prior_is_passed_again_and_checked(data, small, tmp_path):
     np.testing.assert_array_equal(again.mean, fitted.reward(OBSERVATIONS, ACTIONS).mean)
 
 
+def test_a_users_own_features_are_passed_again_and_checked(data, small, tmp_path):
+    prior = qvirl.FeaturePrior(lambda s, a: np.hstack([s - 1000, a]) ** 2, list("xyuv"))
+    fitted = qvirl.fit_qvirl(*data, prior=prior, action_bounds=(-2, 2), **small)
+    fitted.save(tmp_path)
+    for wrong in None, GPPrior():
+        with pytest.raises(InputError, match="Pass the same prior again"):
+            qvirl.load(tmp_path, prior=wrong)
+    with pytest.raises(InputError, match="prior's features are not the ones"):
+        qvirl.load(tmp_path, prior=qvirl.FeaturePrior(lambda s, a: np.hstack([a, s - 1000]) ** 2))
+    assert qvirl.load(tmp_path, prior=prior).summary().equals(fitted.summary())
+
+
 def test_damaged_and_newer_models_are_refused(posterior, tmp_path):
     with pytest.raises(InputError, match="no readable model"):
         qvirl.load(tmp_path)
@@ -114,6 +163,7 @@ def test_damaged_and_newer_models_are_refused(posterior, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(structure | {"format_version": 99}))
     with pytest.raises(InputError, match="format 99"):
         qvirl.load(tmp_path)
+    (tmp_path / "model.json").write_text(json.dumps(structure))
     (tmp_path / "arrays.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="no readable model"):
         qvirl.load(tmp_path)

@@ -1,64 +1,102 @@
-from dataclasses import replace
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from qvirl.q.discrete import DiscreteQ
 from qvirl.q.family import log_likelihoods
-from qvirl.q.likelihood import BLOCK
+from qvirl.q.likelihood import BLOCK, Likelihood
+from qvirl.q.linear_q import LinearQ
+from qvirl.q.quadratic import SaturatingQ, TruncatedQ
 
 
-@pytest.fixture
-def weights(model):
-    size = len(model.density.prior.weight_mean)
-    return jnp.asarray(np.random.default_rng(0).normal(0, 0.02, size), jnp.float32)
+def made_up(family, count=70, bends=2):
+    """A likelihood with random features, and weights at which every curvature stays positive."""
+    rng = np.random.default_rng(0)
+
+    def normal(sd, *shape):
+        return rng.normal(0, sd, shape).astype(np.float32)
+
+    if family is DiscreteQ:
+        base, bends = jax.vmap(family.from_outputs)(normal(1, count), normal(1, count, 3)), 0
+        actions = np.eye(3, dtype=np.float32)[rng.integers(3, size=count)]
+    else:
+        outputs = normal(1, count), normal(0.3, count, 2), 1 + normal(0.3, count, 2)
+        base = jax.vmap(family.from_outputs)(*outputs, np.zeros((count, 1), np.float32))
+        actions = normal(0.6, count, 2).clip(-1, 1)
+    features = normal(1, count, 2), normal(1, count, 3), 1 + normal(0.2, count, 2)
+    q = LinearQ(jax.device_get(base), *features, normal(1, count, 2), bends)
+    likelihood = Likelihood(q, actions, np.zeros(actions.shape[1], np.float32))
+    return likelihood, rng.normal(0, 0.04, q.edges[-1])
 
 
-def with_rows(likelihood, rows):
-    q, actions = jax.tree.map(lambda x: x[rows], (likelihood.q, likelihood.actions))
-    return replace(likelihood, q=q, actions=actions)
+def whole(likelihood):
+    q, actions, misfit = likelihood.q, likelihood.actions, likelihood.misfit
+    return lambda w: log_likelihoods(q(w), actions, jnp.float32(1), misfit).sum()
 
 
-def whole(model, rows):
-    """The likelihood in one piece, with the lifts left in."""
-    likelihood, demos = model.density.likelihood, model.problem.demos
-    q, actions = model.basis(demos.states(rows)), demos.actions[rows]
-    return lambda w: log_likelihoods(q(w), actions, likelihood.beta, likelihood.misfit).sum()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("count", [70, 2 * BLOCK, 2 * BLOCK + 70])
-def test_blocks_add_up_to_the_whole(model, weights, count):
-    rows = np.random.default_rng(0).integers(len(model.problem.demos), size=count)
-    likelihood = with_rows(model.density.likelihood, rows)
-    value, gradient = jax.jit(jax.value_and_grad(lambda w: likelihood(w)))(weights)
-    expected, slope = jax.jit(jax.value_and_grad(whole(model, rows)))(weights)
-    assert float(value) == pytest.approx(float(expected), rel=1e-4)
-    np.testing.assert_allclose(gradient, slope, atol=1e-4 * np.abs(slope).max())
-
-
-def test_the_information_is_the_hessian_made_positive(model, weights):
-    hessian = np.asarray(jax.jit(jax.hessian(whole(model, slice(None))))(weights), float)
-    information = model.density.likelihood.information(weights)
+@pytest.mark.parametrize(
+    ("family", "bends"),
+    [
+        *[(TruncatedQ, 2), (DiscreteQ, 0)],
+        pytest.param(TruncatedQ, 3, marks=pytest.mark.slow),
+        pytest.param(SaturatingQ, 2, marks=pytest.mark.slow),
+    ],
+)
+def test_one_draw_gives_taylors_expansion(family, bends):
+    likelihood, theta = made_up(family, bends=bends)
+    expansion = likelihood.expand(theta[None])
+    assert expansion.value == pytest.approx(float(jax.jit(whole(likelihood))(theta)), rel=1e-5)
+    assert likelihood.terms(theta).sum() == pytest.approx(expansion.value)
+    steps = 1e-2 * np.eye(len(theta))
+    pairs = [[likelihood.expand((theta + sign * step)[None]) for sign in (1, -1)] for step in steps]
+    slopes = [(above.value - below.value) / 0.02 for above, below in pairs]
+    hessian = np.array([(above.gradient - below.gradient) / 0.02 for above, below in pairs])
+    np.testing.assert_allclose(expansion.gradient, slopes, atol=0.02)
     size = np.abs(hessian).max()
-    assert np.linalg.eigvalsh(information).min() > -1e-6 * size
-    assert np.linalg.eigvalsh(information + hessian).min() > -1e-4 * size
-    shifts = np.ix_(*[model.density.prior.q.shift_weights().ravel()] * 2)
-    np.testing.assert_allclose(information[shifts], -hessian[shifts], atol=0.03 * size)
+    if family is SaturatingQ or bends == 3:
+        # Censored and coupled entries are not log-concave, and such curvature is reflected.
+        for each in expansion.information, expansion.information + hessian:
+            assert np.linalg.eigvalsh(each).min() > -2e-3 * size
+    else:
+        np.testing.assert_allclose(expansion.information, -hessian, atol=3e-3 * size)
 
 
-def test_the_information_adds_up_over_blocks(model, weights, monkeypatch):
-    expected = model.density.likelihood.information(weights)
-    monkeypatch.setattr("qvirl.q.likelihood.BLOCK", 30)
-    np.testing.assert_allclose(model.density.likelihood.information(weights), expected, atol=0.01)
+def test_several_draws_give_the_quadratic_with_their_mean_value_slope_and_curvature():
+    likelihood, theta = made_up(TruncatedQ)
+    draws = theta + np.random.default_rng(1).normal(0, 0.04, (6, len(theta)))
+    expansion, each = likelihood.expand(draws), [likelihood.expand(draw[None]) for draw in draws]
+    values = [x.value for x in each]
+    assert np.mean([expansion(draw) for draw in draws]) == pytest.approx(np.mean(values))
+    np.testing.assert_allclose(expansion.gradient, np.mean([x.gradient for x in each], 0))
+    informations = np.mean([x.information for x in each], 0)
+    np.testing.assert_allclose(expansion.information, informations, atol=0.05)
+
+
+def test_no_demonstrations_say_nothing():
+    likelihood, theta = made_up(TruncatedQ)
+    expansion = Likelihood(
+        *jax.tree.map(lambda x: x[:0], (likelihood.q, likelihood.actions)), likelihood.misfit
+    ).expand(theta[None])
+    assert not any(np.any(part) for part in expansion[1:])
 
 
 @pytest.mark.slow
-def test_the_gradient_needs_no_memory_of_the_datas_size(model, weights):
+@pytest.mark.parametrize("count", [2 * BLOCK, 2 * BLOCK + 70])
+def test_blocks_add_up_to_the_whole(count):
+    likelihood, theta = made_up(DiscreteQ, count)
+    value, gradient = jax.jit(jax.value_and_grad(lambda w: likelihood(w)))(theta)
+    expected, slope = jax.jit(jax.value_and_grad(whole(likelihood)))(theta)
+    assert float(value) == pytest.approx(float(expected), rel=1e-4)
+    for found in gradient, likelihood.expand(theta[None]).gradient:
+        np.testing.assert_allclose(found, slope, atol=1e-4 * np.abs(slope).max())
+
+
+@pytest.mark.slow
+def test_the_gradient_needs_no_memory_of_the_datas_size():
     def scratch_bytes(count):
-        likelihood = with_rows(model.density.likelihood, np.zeros(count, int))
+        likelihood, theta = made_up(SaturatingQ, count)
         gradient = jax.jit(jax.grad(lambda w, likelihood: likelihood(w)))
-        return gradient.lower(weights, likelihood).compile().memory_analysis().temp_size_in_bytes
+        return gradient.lower(theta, likelihood).compile().memory_analysis().temp_size_in_bytes
 
     assert scratch_bytes(40 * BLOCK) < 1.1 * scratch_bytes(4 * BLOCK)

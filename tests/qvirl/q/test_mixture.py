@@ -46,10 +46,10 @@ def test_with_one_component_it_is_the_quadratic_family(form):
 
     @jax.jit
     def read(linear):
-        weights = 0.3 * jax.random.normal(jax.random.key(1), (linear.weight_count,))
+        weights = 0.3 * jax.random.normal(jax.random.key(1), (linear.edges[-1],))
 
         def everything(q, a):
-            return q.value, q(a), q.peak, q.whiten(a), q.log_likelihood(a, BETA, EXACT + 0.01)
+            return q.value, q(a), q.peak, q.log_likelihood(a, BETA, EXACT + 0.01)
 
         return jax.vmap(everything)(linear(weights), actions)
 
@@ -77,7 +77,9 @@ def test_a_small_change_of_weights_is_one_of_the_last_layer():
     net = MixtureQNetwork.around(network(Form.SQUASHED, 3), BETA, 3)
     linear = QBasis(net, Landmarks.spread_over(np.asarray(STATES), 0))(STATES)
     change = 1e-3 * np.random.default_rng(1).normal(size=(9, 8)).astype(np.float32)
-    weights = jnp.zeros(linear.weight_count).at[linear.shift_weights()].set(change.T)
+    weights = (
+        jnp.zeros(linear.edges[-1]).at[linear.edges[1] : linear.edges[9]].set(change.T.ravel())
+    )
     last = jnp.vstack([net.policy.last_layer, net.policy.network.biases[-1]]) + change
     moved = MixtureQNetwork(**vars(net) | {"policy": net.policy.with_last_layer(last)})
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
-from qvirl.q.quadratic import FullQ, SaturatingQ, log_normal_cdf
+from qvirl.q.quadratic import FullQ, SaturatingQ, TruncatedQ, log_normal_cdf
 
 EXACT = jnp.zeros(2)
 BETA = 3.0
@@ -88,7 +88,6 @@ def test_a_perturbed_q_is_linear_in_the_weights_and_knows_its_maximum(
     )
 
     np.testing.assert_allclose(jax.vmap(perturbed)(actions), expected, atol=2e-3, rtol=1e-4)
-    np.testing.assert_allclose(jax.vmap(q.whiten)(actions), x, atol=1e-4)
     assert perturbed.value == pytest.approx(expected.max(), abs=5e-3)
     np.testing.assert_allclose(perturbed.peak, actions[expected.argmax()], atol=0.03)
 
@@ -98,6 +97,55 @@ def test_no_bend_makes_the_curvature_negative(family):
     perturbed = make(family).perturb(jnp.array([0, 1, 1, -50.0, -50.0]))
     assert np.linalg.eigvalsh(perturbed.curvature).min() > 0
     assert np.isfinite(perturbed.value)
+
+
+def test_a_coupled_perturbation_adds_its_matrix_to_the_curvature():
+    rng = np.random.default_rng(0)
+    q = FullQ.from_outputs(1.5, *jnp.asarray(rng.normal(0, 0.5, (3, 3)), jnp.float32))
+    shift, actions = np.array([0.3, -0.5, 0.2]), rng.normal(size=(20, 3))
+    change = np.array([[0.5, 0.3, -0.2], [0.3, 0.1, 0.25], [-0.2, 0.25, 0.8]])
+    perturbation = jnp.array([0.7, *shift, *np.diag(change), *change[np.tril_indices(3, -1)]])
+    offsets, factor = actions - np.asarray(q.location), np.asarray(q.factor)
+    x = offsets @ factor
+    expected = 2.2 + x @ factor.T @ shift - np.sum(x @ (np.eye(3) + change) * x, axis=1) / 2
+    values = jax.jit(jax.vmap(lambda a: q.perturb(perturbation)(a)))(actions)
+    np.testing.assert_allclose(values, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("mu", [(0.3, -0.2), (1.4, -0.9), (-9.0, 30.0)])
+def test_the_truncated_likelihood_matches_scipy(mu):
+    q = TruncatedQ.from_outputs(0.0, jnp.array(mu), jnp.log(jnp.array([4.0, 0.5])), jnp.zeros(1))
+    action, sd = np.array([-0.6, 0.9]), (BETA * np.array([4, 0.5])) ** -0.5
+    edges = (np.array([[-1], [1]]) - mu) / sd
+    expected = stats.truncnorm.logpdf(action, *edges, mu, sd).sum()
+    assert q.log_likelihood(action, BETA, EXACT) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("mu", [(0.3, -0.2), (1.4, -0.9)])
+def test_the_coupled_truncated_likelihood_sums_to_one_over_the_box(mu):
+    q, (actions, cell) = make(TruncatedQ, mu), grid(1 - 1 / 401)
+    logs = jax.jit(jax.vmap(lambda a: q.log_likelihood(a, BETA, EXACT)))(actions)
+    assert np.exp(logs).sum() * cell == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("family", "least_bend", "coupling"), [(SaturatingQ, -2, 0), (FullQ, -2, 0), (FullQ, 0, 0.6)]
+)
+def test_the_greedy_action_is_the_best_on_a_grid_even_where_q_is_not_concave(
+    family, least_bend, coupling
+):
+    q, rng = family.from_outputs(0.0, EXACT, EXACT, jnp.zeros(1)), np.random.default_rng(0)
+    drawn = rng.uniform([-2, -2, *[least_bend] * 2, -coupling], [2, 2, 2, 2, coupling], (200, 5))
+    low, high = jnp.array([-1, -0.5]), jnp.array([0.8, 1])
+    perturbations = np.pad(drawn[:, : 5 if family is FullQ else 4], [(0, 0), (1, 0)])
+    found = np.asarray(jax.jit(jax.vmap(lambda p: q.greedy(p, low, high)))(perturbations))
+
+    def terms(a):
+        return np.column_stack([a, -(a**2) / 2, -a.prod(1)])
+
+    weights, actions = drawn + np.array([0, 0, 1, 1, 0]), grid(1, 101)[0].clip(low, high)
+    assert ((low <= found) & (found <= high)).all()
+    assert ((weights @ terms(actions).T).max(1) - (weights * terms(found)).sum(1)).max() < 1e-3
 
 
 def test_the_log_cdf_and_its_derivatives_hold_far_into_the_tail():

@@ -2,24 +2,28 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from qvirl import GPPrior, InputError, LinearKernel, QuadraticMean, RBFKernel
+from qvirl import FeaturePrior, GPPrior, InputError, LinearKernel, QuadraticMean, RBFKernel
 from qvirl.posterior.callables import with_callables, without_callables
-from qvirl.posterior.reward import RewardProcess
+from qvirl.reward.basis import KernelFeatures, RewardBasis
+from qvirl.reward.kernels import MaternKernel
 
 Z = np.array([[0.0, 0.0], [1.0, 2.0], [-1.0, 0.5]])
 
 
 def test_built_in_parts_by_hand():
     assert RBFKernel(2.0, [1, 2])(Z, Z)[0, 1] == pytest.approx(4 * np.exp(-1))
+    assert MaternKernel(np.array([0.5, np.inf]))(Z, Z)[0, 1] == pytest.approx(3 * np.exp(-2))
     assert LinearKernel(3.0)(Z, Z)[1, 1] == pytest.approx(45)
     assert GPPrior(QuadraticMean(1, 2, 3)).mean_at(Z, 1)[1] == pytest.approx(1 - 1 - 6)
 
 
-@pytest.mark.parametrize("kernel", [RBFKernel(2.0, [1, 2]), LinearKernel(0.7)])
+@pytest.mark.parametrize(
+    "kernel", [RBFKernel(2.0, [1, 2]), LinearKernel(0.7), MaternKernel(np.array([0.7, np.inf]))]
+)
 def test_drawn_functions_have_the_kernel_as_covariance(kernel):
     rng = np.random.default_rng(0)
     draws = np.array([kernel.draw(rng, 2)(Z) for _ in range(3000)])
-    np.testing.assert_allclose(np.cov(draws.T), kernel(Z, Z), atol=0.3)
+    np.testing.assert_allclose(np.cov(draws.T), kernel(Z, Z), atol=0.075 * kernel(Z, Z).max())
 
 
 def test_a_jax_kernel_is_evaluated_in_float64():
@@ -50,6 +54,23 @@ def test_smoothness_multiplies_the_chosen_lengths_and_no_others():
 
 def test_a_smoother_prior_can_be_passed_again_to_a_saved_posterior():
     prior = GPPrior(lambda s, a: s[:, 0], RBFKernel(smoothness=3.0))
-    fitted = RewardProcess(prior.with_default_lengthscale([1.0, 2.0]), 1, Z, np.ones(3), 0 * Z)
-    loaded = with_callables(without_callables(fitted), prior)
-    assert loaded.mean(Z) == pytest.approx(fitted.mean(Z))
+    features = KernelFeatures.of(prior.with_default_lengthscale([1.0, 2.0]), Z, 2)
+    fitted = RewardBasis(1, Z, None, features)
+    assert with_callables(without_callables(fitted), prior).at(Z) == pytest.approx(fitted.at(Z))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"features": [1, 2]}, "features must be a function"),
+        ({"features": lambda s, a: s[:, 0]}, r"must return shape \(n, k\)"),
+        ({"features": lambda s, a: np.nan * s}, "features has 3 NaN"),
+        ({"names": ["x", "x"]}, "distinct names"),
+        ({"names": ["x"]}, "2 features, but names has shape"),
+        ({"sd": [1, 2, 3]}, "2 features, but sd has shape"),
+        ({"sd": -1}, "sd must be positive"),
+    ],
+)
+def test_a_bad_feature_prior_is_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        FeaturePrior(**{"features": lambda s, a: np.hstack([s, a])} | arguments).sized_for(Z, 1)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy import optimize, special
+
+from qvirl import Transitions
+from qvirl.reward.comparison import differences, most_probable_weights, segments_of
+
+
+def episode(length, action=0.0, terminated=False):
+    times, last = np.arange(length)[:, None], np.arange(length) == length - 1
+    return Transitions(times, np.full((length, 1), action), times + 1, last & terminated)
+
+
+def action_and_life(observations, actions):
+    return np.column_stack([actions, np.ones(len(actions))])
+
+
+@pytest.mark.parametrize(
+    ("length", "terminated", "segments"),
+    [
+        (0, False, []),
+        (24, False, []),
+        (60, False, [[0, 25], [25, 50]]),
+        (5, True, [[0, 5]]),
+        (30, True, [[0, 25], [25, 30]]),
+        (45, True, [[0, 25], [25, 45], [45, 45]]),
+    ],
+)
+def test_segments_by_hand(length, terminated, segments):
+    assert segments_of(episode(length, terminated=terminated)).tolist() == segments
+
+
+def test_no_segment_spans_two_episodes():
+    steps = Transitions.concatenate([episode(40), episode(20), episode(30)])
+    assert segments_of(steps).tolist() == [[0, 25], [60, 85]]
+
+
+def test_kinds_count_equally_and_nothing_is_earned_after_a_termination():
+    kinds = [episode(500, 0.25), episode(5, 0.5, terminated=True), episode(10, 9.0)]
+    rows = differences(action_and_life, episode(100, 1.0), kinds, np.random.default_rng(0))
+    distinct, counts = np.unique(rows.round(6), axis=0, return_counts=True)
+    np.testing.assert_allclose(distinct, [[0.75, 0], [0.9, 0.8]])
+    assert counts[0] == counts[1]
+
+
+def test_steps_that_form_no_episodes_give_no_comparisons(steering):
+    kinds, rng = [steering(500, 0.5)], np.random.default_rng(0)
+    assert len(differences(action_and_life, steering(50, 0.1), kinds, rng)) == 0
+
+
+def test_the_most_probable_weights_match_scipy():
+    rows, sd = np.random.default_rng(0).normal(0.5, 1, (50, 3)), np.array([1, 0.2, 5])
+    best = optimize.minimize(
+        lambda w: np.sum((w / sd) ** 2) / 2 - 80 * special.log_expit(rows @ w).mean(), np.zeros(3)
+    )
+    found = most_probable_weights(rows, 80, sd, np.full(3, -3.0))
+    np.testing.assert_allclose(found, best.x, atol=0.01)
