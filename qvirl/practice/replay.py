@@ -41,12 +41,12 @@ def td_target(
 
 
 def cloning_loss(batch: Batch, policy: Callable[[Array], Array]) -> Scalar:
-    """The weighted squared error of `tanh(policy(s))` on any lessons. Later outputs are ignored."""
+    """The weighted mean squared error of `tanh(policy(s))` on any lessons, in its first outputs."""
     if batch.lessons is None:
         return jnp.float32(0)
     states, actions, weight = batch.lessons
     errors = jnp.tanh(policy(states)[:, : actions.shape[1]]) - actions
-    return weight * jnp.sum(errors**2, axis=1).mean()
+    return weight * jnp.mean(errors**2)
 
 
 class ReplayBuffer:

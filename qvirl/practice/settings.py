@@ -51,7 +51,7 @@ class Practice:
         kinds: The kinds of episode to gather. "practice" is the apprentice's own, "perturbed" are
             perturbed clones', and "draws" are those of policies trained on posterior draws.
         episode_length: Episodes of practice are cut off after this many steps.
-        cloning_weight: How strongly the apprentice is held to the demonstrated actions.
+        cloning_weight: The weight of the policy's mean squared error on the demonstrations.
         acts: Whether the practised policy becomes the apprentice, or only supplies episodes.
     """
 
@@ -59,7 +59,7 @@ class Practice:
     learner: str | ImitatingLearner = "sac"
     kinds: Sequence[str] = tuple(SHARES)
     episode_length: int = 300
-    cloning_weight: float = 3.0
+    cloning_weight: float = 12.0
     acts: bool = True
 
     def __post_init__(self) -> None:

@@ -86,7 +86,7 @@ def test_the_cloning_loss_by_hand():
     batch = Batch(
         None, *[None] * 5, Lessons(np.array([[0.0, 99, 7], [0, 0, 7]]), np.eye(2)[::-1] / 2, 4.0)
     )
-    assert cloning_loss(batch, lambda states: states) == 4 * (0.25 + 0.25) / 2
+    assert cloning_loss(batch, lambda states: states) == 4 * (0.25 + 0.25) / 4
 
 
 def pendulum():
