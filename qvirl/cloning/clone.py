@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
 from qvirl.cloning.features import Features, Regressor
-from qvirl.cloning.novelty import choose_anchors, novelty
+from qvirl.cloning.novelty import choose_anchors, nearest_others, novelty
 from qvirl.cloning.peaks import two_peak_evidence
 from qvirl.cloning.regression import Cloning, mean_error, predict
-from qvirl.cloning.residuals import ErrorModel, Symptoms, fit_error_model
+from qvirl.cloning.residuals import ErrorModel, Predictions, Symptoms, fit_error_model
 from qvirl.cloning.validation import CrossValidation, Locations
 from qvirl.data.examples import Examples
 from qvirl.data.forms import Form
@@ -19,6 +19,7 @@ from qvirl.support.progress import Progress
 
 PEERS = 5
 PEERS_PER_FOLD = 2
+NEIGHBOURS = 4
 # The error model has a few numbers for each action dimension, which this many steps settle.
 MOST_JUDGED_STEPS = 10_000
 
@@ -66,7 +67,9 @@ def fit_clone(
 def _held_out_errors(validation: CrossValidation, decay: float) -> ErrorModel:
     """Each fold has a policy and peers, fitted as the final ones are."""
     demos, actions = validation.demos, validation.demos.actions
-    rows = np.sort(np.random.default_rng(0).permutation(len(demos))[:MOST_JUDGED_STEPS])
+    # A copy of a step would be its nearest neighbour, and share its noise.
+    distinct = np.unique(demos.original_rows)
+    rows = np.sort(np.random.default_rng(0).permutation(distinct)[:MOST_JUDGED_STEPS])
     first, *others = (
         validation.predict_held_out(decay, attempt)[rows] for attempt in range(1 + PEERS_PER_FOLD)
     )
@@ -75,5 +78,8 @@ def _held_out_errors(validation: CrossValidation, decay: float) -> ErrorModel:
         judged, anchors = unseen[rows], choose_anchors(np.flatnonzero(~unseen))
         novelties[judged] = novelty(demos.states(rows[judged]), demos.states(anchors))
     symptoms = Symptoms(novelties, ((np.stack(others) - first) ** 2).mean(0))
-    sides = validation.form.censored_side(actions[rows])
-    return fit_error_model(first - actions[rows], sides, symptoms)
+    (policy,) = validation.fit_to_all(decay, attempts=1)
+    fitted = demos.map_states(partial(validation.predict, policy))[rows]
+    neighbours = nearest_others(demos.states(rows), NEIGHBOURS)
+    predictions = Predictions(actions[rows], first, fitted, neighbours)
+    return fit_error_model(predictions, symptoms, validation.form)

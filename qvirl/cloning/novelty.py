@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 MOST_ANCHORS = 1000
 JITTER = 1e-7
+BLOCK = 500
 
 
 def similarity(
@@ -28,6 +29,18 @@ def novelty(
     root = linalg.cholesky(similarity(anchors, anchors) + JITTER * np.eye(len(anchors)), lower=True)
     explained = [
         (linalg.solve_triangular(root, similarity(anchors, block), lower=True) ** 2).sum(0)
-        for block in np.array_split(states, len(states) // 500 + 1)
+        for block in np.array_split(states, len(states) // BLOCK + 1)
     ]
     return 1 + JITTER - np.concatenate(explained)
+
+
+def nearest_others(states: Float[np.ndarray, "n obs"], count: int) -> Int[np.ndarray, "n count"]:
+    """The rows of each state's nearest others, in no order. A lone state gets its own row."""
+    count, lengths = max(min(count, len(states) - 1), 1), (states**2).sum(1)
+    nearest = np.zeros((len(states), count), int)
+    for start in range(0, len(states), BLOCK):
+        rows = np.arange(start, min(start + BLOCK, len(states)))
+        distances = lengths - 2 * states[rows] @ states.T
+        distances[rows - start, rows] = np.inf
+        nearest[rows] = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return nearest

@@ -3,6 +3,9 @@
 One half of the steps is searched for neighbourhoods of states in which an action's residuals have
 two peaks. The other half then tests the few best: under any density with a single peak, the window
 between two others is at least as likely as the less likely of them.
+
+A policy that errs one way in some states and the other way in others also leaves two peaks in its
+residuals. So a step counts towards a peak only if the step nearest to it lies outside that peak.
 """
 
 import logging
@@ -14,6 +17,7 @@ from jaxtyping import Float, Int
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from qvirl.cloning.novelty import nearest_others
 from qvirl.data.examples import Examples
 from qvirl.data.forms import Form
 
@@ -52,8 +56,9 @@ def two_peak_evidence(demos: Examples, form: Form, held_out: Float[np.ndarray, "
     found = [_search(i, distances, residuals[searched]) for i, distances in enumerate(near)]
     p_values = []
     for each in sorted(filter(None, found), key=lambda each: -each.score)[:TESTED]:
-        values = residuals[tested[far[each.centre] <= each.radius], each.dimension]
-        left, middle, right = each.windows @ np.histogram(values[~np.isnan(values)], each.edges)[0]
+        inside = (far[each.centre] <= each.radius) & free[tested, each.dimension]
+        rows = tested[inside]
+        left, middle, right = _counts(each, demos.states(rows), residuals[rows, each.dimension])
         p_values.append(stats.binom.logcdf(middle, middle + min(left, right), 0.5))
     return max(0.0, -float(min(p_values, default=0) + np.log(TESTED)) / np.log(10))
 
@@ -66,6 +71,16 @@ def warn_of_two_peaks(evidence: float | None) -> None:
             "components=2",
             evidence,
         )
+
+
+def _counts(
+    candidate: _Candidate, states: Float[np.ndarray, "n obs"], values: Float[np.ndarray, " n"]
+) -> tuple[int, int, int]:
+    """The steps in each window. One in an outer window must not have its nearest step there too."""
+    bins = np.digitize(values, candidate.edges)
+    left, middle, right = np.pad(candidate.windows, [(0, 0), (1, 1)])[:, bins] > 0
+    nearest = nearest_others(states, 1)[:, 0]
+    return (left & ~left[nearest]).sum(), middle.sum(), (right & ~right[nearest]).sum()
 
 
 def _all_windows() -> Int[np.ndarray, "triples 3 bins"]:
