@@ -5,7 +5,7 @@ two peaks. The other half then tests the few best: under any density with a sing
 between two others is at least as likely as the less likely of them.
 
 A policy that errs one way in some states and the other way in others also leaves two peaks in its
-residuals. So a step counts towards a peak only if the step nearest to it lies outside that peak.
+residuals. So a peak is passed over if steps that are nearest each other tend to share it.
 """
 
 import logging
@@ -13,7 +13,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import stats
 from scipy.spatial.distance import cdist
 
@@ -56,10 +56,8 @@ def two_peak_evidence(demos: Examples, form: Form, held_out: Float[np.ndarray, "
     found = [_search(i, distances, residuals[searched]) for i, distances in enumerate(near)]
     p_values = []
     for each in sorted(filter(None, found), key=lambda each: -each.score)[:TESTED]:
-        inside = (far[each.centre] <= each.radius) & free[tested, each.dimension]
-        rows = tested[inside]
-        left, middle, right = _counts(each, demos.states(rows), residuals[rows, each.dimension])
-        p_values.append(stats.binom.logcdf(middle, middle + min(left, right), 0.5))
+        rows = tested[(far[each.centre] <= each.radius) & free[tested, each.dimension]]
+        p_values.append(_log_p_value(each, demos.states(rows), residuals[rows, each.dimension]))
     return max(0.0, -float(min(p_values, default=0) + np.log(TESTED)) / np.log(10))
 
 
@@ -73,14 +71,21 @@ def warn_of_two_peaks(evidence: float | None) -> None:
         )
 
 
-def _counts(
+def _log_p_value(
     candidate: _Candidate, states: Float[np.ndarray, "n obs"], values: Float[np.ndarray, " n"]
-) -> tuple[int, int, int]:
-    """The steps in each window. One in an outer window must not have its nearest step there too."""
+) -> float:
     bins = np.digitize(values, candidate.edges)
     left, middle, right = np.pad(candidate.windows, [(0, 0), (1, 1)])[:, bins] > 0
     nearest = nearest_others(states, 1)[:, 0]
-    return (left & ~left[nearest]).sum(), middle.sum(), (right & ~right[nearest]).sum()
+    if _follows_the_state(left, nearest) or _follows_the_state(right, nearest):
+        return 0.0
+    return stats.binom.logcdf(middle.sum(), middle.sum() + min(left.sum(), right.sum()), 0.5)
+
+
+def _follows_the_state(in_peak: Bool[np.ndarray, " n"], nearest: Int[np.ndarray, " n"]) -> bool:
+    """Whether a step's nearest other leaves the peak less than half as often as by chance."""
+    leaving = (in_peak & ~in_peak[nearest]).sum()
+    return bool(2 * leaving * len(in_peak) < in_peak.sum() * (~in_peak).sum())
 
 
 def _all_windows() -> Int[np.ndarray, "triples 3 bins"]:
