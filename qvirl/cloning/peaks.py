@@ -57,7 +57,9 @@ def two_peak_evidence(demos: Examples, form: Form, held_out: Float[np.ndarray, "
     p_values = []
     for each in sorted(filter(None, found), key=lambda each: -each.score)[:TESTED]:
         rows = tested[(far[each.centre] <= each.radius) & free[tested, each.dimension]]
-        p_values.append(_log_p_value(each, demos.states(rows), residuals[rows, each.dimension]))
+        # At one state, the folds' policies each leave a peak of their own.
+        places = np.hstack([demos.states(rows), predicted[rows]], dtype=float)
+        p_values.append(_log_p_value(each, places, residuals[rows, each.dimension]))
     return max(0.0, -float(min(p_values, default=0) + np.log(TESTED)) / np.log(10))
 
 
@@ -72,11 +74,11 @@ def warn_of_two_peaks(evidence: float | None) -> None:
 
 
 def _log_p_value(
-    candidate: _Candidate, states: Float[np.ndarray, "n obs"], values: Float[np.ndarray, " n"]
+    candidate: _Candidate, places: Float[np.ndarray, "n obs+act"], values: Float[np.ndarray, " n"]
 ) -> float:
     bins = np.digitize(values, candidate.edges)
     left, middle, right = np.pad(candidate.windows, [(0, 0), (1, 1)])[:, bins] > 0
-    nearest = nearest_others(states, 1)[:, 0]
+    nearest = nearest_others(places, 1)[:, 0]
     if _follows_the_state(left, nearest) or _follows_the_state(right, nearest):
         return 0.0
     return stats.binom.logcdf(middle.sum(), middle.sum() + min(left.sum(), right.sum()), 0.5)

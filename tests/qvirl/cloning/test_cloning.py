@@ -119,3 +119,12 @@ def test_whole_episodes_are_held_out_when_there_are_enough(ends, folds):
     still = np.zeros((len(ends), 1))
     episodes = Transitions(still, still, still, truncated=ends).episode_numbers()
     assert assign_folds(episodes, 3, np.arange(len(episodes))).tolist() == folds
+
+
+def test_folds_that_disagree_about_a_resting_expert_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    states = np.concatenate([rng.uniform(-1, 1, (200, 1)), np.full((1800, 1), 0.5)])
+    demos = Transitions(states, 0 * states, states)
+    examples = Examples.of(demos, Units.from_data(demos, demos[:0], (-1, 1)))
+    by_fold = rng.choice([-0.01, 0.01], states.shape) + 0.001 * rng.normal(size=states.shape)
+    assert two_peak_evidence(examples, Form.SATURATING, by_fold) < ALARM
