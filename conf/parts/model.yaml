@@ -15,5 +15,5 @@ model:
   _target_: qvirl.ModelSettings
   steps: 15  # the most rounds of policy iteration
   evaluation_size: 4000  # the transitions on which the Bellman equation is solved
-  comparisons: 80.0  # how many independent comparisons the auxiliary segments count as
+  comparisons: 120.0  # how many independent comparisons the auxiliary segments count as
   bellman: true  # false leaves out the likelihood of the expert's actions

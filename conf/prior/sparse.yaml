@@ -1,3 +1,3 @@
 _target_: qvirl.SparsePrior
-terms: 2.0  # how many terms are expected to matter; null gives a Gaussian prior on all of them
+terms: 3.0  # how many terms are expected to matter; null gives a Gaussian prior on all of them
 remainder: null  # the size of the smooth part; null lets the data choose it

@@ -20,9 +20,9 @@ from qvirl.reward.comparison import Comparisons, differences, segments_of
 KERNEL_INPUTS = 600
 # Actions can reveal fine detail in a smooth remainder. Comparisons, averaged over segments, cannot.
 SOLVED = Remainder(eigenfunctions=160, length=0.3, size=0.1)
-COMPARED = Remainder(eigenfunctions=24, length=1.0, size=0.1)
+COMPARED = Remainder(eigenfunctions=24, length=1.0, size=0.3)
 # At the usual temperature, a reward from the prior differs between steps by this many log odds.
-TYPICAL_LOG_ODDS = 1.25
+TYPICAL_LOG_ODDS = 0.9
 
 
 class Mixture(NamedTuple):

@@ -46,7 +46,7 @@ class ModelSettings:
     steps: int = 15
     evaluation_size: int = 4000
     cloning: Cloning = field(default_factory=Cloning)
-    comparisons: float = 80.0
+    comparisons: float = 120.0
     bellman: bool = True
 
     def __post_init__(self) -> None:

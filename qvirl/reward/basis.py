@@ -20,8 +20,8 @@ Features = Float[np.ndarray, "n weights"]
 
 # Eigenvalues below this share of the largest are lost in a kernel's rounding.
 SMALLEST_EIGENVALUE = 1e-9
-# In terms' sds: falling can cost far more than any step does.
-ALIVE_SD = 10.0
+# In terms' sds: falling can cost more than any step does.
+ALIVE_SD = 4.0
 EXPECTED_TERMS = SparsePrior().terms or 1.0
 EIGENFUNCTIONS = 160
 
@@ -184,7 +184,8 @@ def reward_basis(
     lengths = np.where(np.arange(len(terms.spread)) < size, terms.spread * size**0.5, np.inf)
     process = GPPrior(kernel=MaternKernel(remainder.length * lengths))
     scale = remainder.size if prior.remainder is None else prior.remainder
-    smooth = KernelFeatures.of(process, inputs, remainder.eigenfunctions, scale) if scale else None
+    some = inputs[: 8 * remainder.eigenfunctions]
+    smooth = KernelFeatures.of(process, some, remainder.eigenfunctions, scale) if scale else None
     return RewardBasis(size, inputs, named, smooth, inclusion)
 
 

@@ -19,8 +19,8 @@ FeatureMap = Callable[[np.ndarray, np.ndarray], Float[np.ndarray, "n features"]]
 Differences = Float[np.ndarray, "segments features"]
 Segments = Int[np.ndarray, "segments 3"]
 
-SEGMENT_LENGTH = 25
-LENGTHS = (25,)
+# The shortest segment. The posterior's are longer where episodes allow, so their ends matter less.
+SEGMENT_LENGTH, LONG_SEGMENT = 25, 100
 SEGMENTS = 1000
 BLOCK = 5000
 MOST_EXPERT_STEPS = 10_000
@@ -89,18 +89,14 @@ def differences(
 
     There are no rows if no kind has an episode that fills a segment.
     """
-    rows = []
-    for length in LENGTHS:
-        expert = expert_mean(features, demos, rng, length)
-        found = [(steps, each) for steps in kinds if len(each := segments_of(steps, length))]
-        rows.append(np.empty((0, len(expert))))
-        for steps, segments in found:
-            drawn = np.resize(
-                rng.permutation(len(segments)), SEGMENTS // len(found) // len(LENGTHS)
-            )
-            distinct, repeats = np.unique(drawn, return_inverse=True)
-            rows.append(expert - segment_means(features, steps, segments[distinct])[repeats])
-    return np.vstack(rows)
+    expert = expert_mean(features, demos, rng, LONG_SEGMENT)
+    found = [(steps, each) for steps in kinds if len(each := segments_of(steps, LONG_SEGMENT))]
+    means = [np.empty((0, len(expert)))]
+    for steps, segments in found:
+        drawn = np.resize(rng.permutation(len(segments)), SEGMENTS // len(found))
+        distinct, repeats = np.unique(drawn, return_inverse=True)
+        means.append(segment_means(features, steps, segments[distinct])[repeats])
+    return expert - np.vstack(means)
 
 
 def most_probable_weights(

@@ -142,10 +142,10 @@ class SparsePrior:
         terms: How many coordinates or squares are expected to matter. None keeps them all, under
             a Gaussian prior of the same variance.
         remainder: The sd of the smooth function, where a term's weight has sd 1. By default the
-            data choose it.
+            expert's actions choose it if they are evidence, and otherwise it is 0.3.
     """
 
-    terms: float | None = 2.0
+    terms: float | None = 3.0
     remainder: float | None = None
 
     def __post_init__(self) -> None:

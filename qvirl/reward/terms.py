@@ -38,7 +38,11 @@ class Terms:
             size = demos.observation_dim + demos.action_dim
             return cls(np.zeros(size), np.ones(size))
         z = np.vstack([steps.inputs for steps in samples], dtype=np.float64)
-        return cls(z.mean(0), np.where(np.ptp(z, axis=0) > 0, z.std(0), np.inf))
+        # An action costs nothing at zero, so there its square alone can express a cost.
+        acts = np.arange(z.shape[1]) >= demos.observation_dim
+        centre = np.where(acts & (z.min(0) <= 0) & (z.max(0) >= 0), 0, z.mean(0))
+        spread = np.sqrt(np.mean((z - centre) ** 2, axis=0))
+        return cls(centre, np.where(np.ptp(z, axis=0) > 0, spread, np.inf))
 
     def __call__(
         self, observations: Float[np.ndarray, "n obs"], actions: Float[np.ndarray, "n act"]
