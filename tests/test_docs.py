@@ -1,7 +1,11 @@
+import importlib
 import re
+import sys
 from importlib import metadata
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
@@ -33,11 +37,28 @@ def test_the_citation_file_has_this_version():
     assert OmegaConf.load(ROOT / "CITATION.cff").version == metadata.version("qvirl")
 
 
-def example_in(page):
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-        exec(example, names)
+def example_in(page, without="import sbx"):
+    """Runs a page's Python. A block that follows its file's name is written to that file."""
+    names, text = {}, (ROOT / page).read_text("utf-8")
+    for file, example in re.findall(r"(?:`(\w+\.py)`:\n\n)?```python\n(.*?)```", text, re.S):
+        if file:
+            Path(file).write_text(example)
+            importlib.invalidate_caches()
+            importlib.import_module(file.removesuffix(".py"))
+        elif not (without and without in example):
+            exec(example, names)
     return names
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    yield
+    for file in tmp_path.glob("*.py"):
+        sys.modules.pop(file.stem, None)
+    gym.registry.pop("Boat-v0", None)
 
 
 @pytest.mark.slow
@@ -49,20 +70,28 @@ def test_the_tabular_example_runs():
 
 
 @pytest.mark.slow
-def test_the_library_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_library_example_runs(scratch):
     names = example_in("docs/library.md")
     assert names["draws"].shape == (100, 400)
     assert abs(names["actions"] - (-0.8 * names["aux"].observations).clip(-1, 1)).mean() < 0.05
 
 
 @pytest.mark.slow
-def test_the_tutorial_shows_what_it_says(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_tutorial_shows_what_it_says(scratch):
     names = example_in("docs/tutorial.md")
-    reward_gap, q_gap, best = names["gaps"]["reward"], names["gaps"]["Q"], names["best"]
-    assert (q_gap > 0).all()
-    assert 0.6 < (reward_gap > 0).mean() < 0.95
-    assert 0.8 < names["reward"].sd[0] < 1
-    assert best.mean[0, 0] == pytest.approx(-0.5, abs=0.05)
-    assert best.sd[1, 0] > 1.5 * best.sd[0, 0]
+    posterior = names["posterior"]
+    harbour, rock, _, effort = posterior.weights.mean
+    assert (rock / harbour, effort / harbour) == pytest.approx((4, 1), rel=0.25)
+    low, high = posterior.weights.interval(0.9)
+    assert (high[[0, 1, 3]] < 0).all()
+    assert low[2] < 0 < high[2]
+    assert posterior.log_evidence - names["no_rock"].log_evidence > 20
+    assert names["chance"] > 0.99
+    assert Path("boat.png").exists()
+
+
+@pytest.mark.slow
+def test_the_tutorials_agent_learns_to_reach_the_harbour(scratch):
+    pytest.importorskip("sbx")
+    names = example_in("docs/tutorial.md", without=None)
+    assert np.hypot(*(names["position"] - [1, 0])) < 0.5

@@ -13,6 +13,8 @@ from matplotlib.ticker import MaxNLocator
 INFERRED, TRUE = "#0072B2", "#D55E00"
 PLAIN: Any = {"parse_math": False, "usetex": False}
 MOST_TERMS = 10
+# As a share of the largest true term.
+NEGLIGIBLE = 0.05
 SURFACES = {"true": "True reward", "mean": "Posterior mean", "sd": "Posterior sd"}
 
 
@@ -22,11 +24,22 @@ def current_axes() -> Axes:
     return pyplot.gca()
 
 
+def round_numbers(most: int) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10])
+
+
 def shown_terms(table: pd.DataFrame, count: int = MOST_TERMS) -> pd.DataFrame:
-    """The leading terms, and as many of the other true ones."""
-    true = table["true"].fillna(0) != 0 if "true" in table else np.zeros(len(table), bool)
-    leading = np.arange(len(table)) < count
-    return table[leading | (true & (np.cumsum(true & ~leading) <= count))]
+    """The leading terms, and any others that are large in truth.
+
+    A term that never varies, such as the bonus for staying alive, has no place on an axis of sds.
+    """
+    if "unit" in table and (table["unit"] > 0).any():
+        table = table[table["unit"] > 0]
+    shown = np.arange(len(table)) < count
+    if "true" in table:
+        size = (table["true"] * table.get("unit", 1.0)).abs()
+        shown |= (size > NEGLIGIBLE * size.max()).to_numpy()
+    return table[shown]
 
 
 def draw_terms(table: pd.DataFrame, axes: Axes, level: float = 0.9) -> None:
@@ -58,7 +71,7 @@ def draw_map(table: pd.DataFrame, axes: Axes, surface: str) -> ScalarMappable:
     grid = [table[column].to_numpy().reshape(shape) for column in ("x", "y", surface)]
     values = table[["sd"]] if surface == "sd" else table.filter(["mean", "true"])
     low, high = 0 if surface == "sd" else values.min(axis=None), values.max(axis=None)
-    levels = MaxNLocator(14).tick_values(low, high)
+    levels = round_numbers(20).tick_values(low, high)
     colours = "Greys" if surface == "sd" else "viridis"
     drawn = axes.contourf(*grid, levels, cmap=colours, norm=Normalize(levels[0], levels[-1]))
     drawn.set_edgecolor("face")  # A PDF would show hairlines between the levels.

@@ -168,7 +168,7 @@ class Posterior:
         require_choice("show", show, ["mean", "sd", *["true"] * (truth is not None)])
         table = slices.map_table(self, x, y, truth)
         drawn = plots.draw_map(table, axes := axes or plots.current_axes(), show)
-        axes.figure.colorbar(drawn, ax=axes)
+        axes.figure.colorbar(drawn, ax=axes, ticks=plots.round_numbers(6))
         return axes
 
     def reward(self, observations: Observations, actions: Actions) -> Prediction:

@@ -35,7 +35,7 @@ def coordinate_names(posterior: Posterior) -> tuple[str, ...]:
 
 
 def leading_coordinates(posterior: Posterior) -> list[int]:
-    """The columns that vary in the data, by how much the mean reward varies along them."""
+    """The columns along which the mean reward varies in the data, the leading one first."""
     inputs = posterior.rewards.basis.inputs[:, : len(coordinate_names(posterior))]
     varying = np.flatnonzero(np.ptp(inputs, axis=0)).tolist() if len(inputs) else []
     usual = _typical_step(posterior) if varying else np.zeros(0)
@@ -43,9 +43,11 @@ def leading_coordinates(posterior: Posterior) -> list[int]:
     def effect(column: int) -> float:
         z = np.tile(usual, (POINTS, 1))
         z[:, column] = np.quantile(inputs[:, column], np.linspace(*SPAN, POINTS))
-        return float(posterior.rewards.mean(z).std())
+        values = posterior.rewards.mean(z)
+        return float(values.std()) if np.ptp(values) > 1e-9 * np.abs(values).max() else 0.0
 
-    return sorted(varying, key=effect, reverse=True)
+    effects = {column: effect(column) for column in varying}
+    return sorted(filter(effects.get, varying), key=effects.__getitem__, reverse=True)
 
 
 def terms_table(
@@ -60,11 +62,10 @@ def terms_table(
         if unknown := set(truth) - set(table.index):
             raise InputError(f"the reward has no term {min(unknown)!r}")
         table["true"] = pd.Series(truth, dtype=float)
-    unit = np.ones(basis.named_count)
     if isinstance(terms := basis.named.features, Terms) and len(basis.inputs):
         # A square's weight and a velocity's differ in units, and can share an axis only like this.
         spread = basis.named.features_at(basis.inputs, basis.observation_dim).std(0)
-        np.divide(spread, terms.per_user_unit, out=unit, where=spread * terms.per_user_unit > 0)
+        unit = spread / np.where(terms.per_user_unit > 0, terms.per_user_unit, np.inf)
         table["unit"] = pd.Series(unit, basis.named.names)
     return table.reset_index()
 

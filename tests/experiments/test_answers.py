@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from experiments.evaluation.answers import _about
+from experiments.reports.figures.run_figures import FIGURES
+from experiments.reports.results.records import parse
 from experiments.tasks.rewards.terms import KnownReward
 from qvirl.reward.terms import Terms
 from tests.small import QVIRL, TASK, result_of
@@ -37,6 +39,13 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield tmp_path
     sys.modules.pop("own_prior", None)
+
+
+def test_names_that_look_like_numbers_or_gaps_stay_names_in_a_figure():
+    table = parse("term,mean,sd,low,high,true\nNA,2,1,1,3,\n007,1,1,0,2,1.5\n")
+    (panel,) = FIGURES["terms"](table).axes
+    assert [label.get_text() for label in panel.get_yticklabels()] == ["NA", "007"]
+    np.testing.assert_array_equal(panel.lines[2].get_xdata(), [np.nan, 1.5])
 
 
 def test_true_weights_are_about_the_terms_centres():

@@ -62,7 +62,7 @@ def reward_map(table: pd.DataFrame) -> Figure:
         panel.set_ylabel("")
     for colours, under in (drawn[0], panels[:-1]), (drawn[-1], panels[-1:]):
         bar = figure.colorbar(colours, ax=under, location="bottom", aspect=18 * len(under))
-        bar.set_ticks(colours.levels[:: len(colours.levels) // 5 + 1])  # type: ignore[attr-defined]
+        bar.set_ticks(plots.round_numbers(3 * len(under) + 1))
         bar.outline.set_visible(False)  # type: ignore[operator]
     return figure
 

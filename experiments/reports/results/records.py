@@ -63,7 +63,9 @@ def tables_of(record: Record) -> dict[str, str]:
 
 def parse(table: str) -> pd.DataFrame:
     """Parse a `table` from `tables_of`."""
-    return pd.read_csv(io.StringIO(table), converters=NAME_COLUMNS)
+    return pd.read_csv(
+        io.StringIO(table), dtype=NAME_COLUMNS, keep_default_na=False, na_values=[""]
+    )
 
 
 def _read(source: Path) -> list[Record]:
@@ -96,7 +98,7 @@ def _read_folder(folder: RunFolder) -> Record:
 
 
 def _leading_terms(path: Path) -> list[dict[str, Any]]:
-    table = pd.read_csv(path, converters={"term": str})
+    table = parse(path.read_text("utf-8"))
     true = table["true"].fillna(0) != 0 if "true" in table else False
     return json.loads(table[(table.index < LEADING_TERMS) | true].to_json(orient="records"))
 
