@@ -120,7 +120,15 @@ class MaternKernel:
 def _fourier_sum(frequencies: Float[np.ndarray, "z waves"], rng: np.random.Generator) -> Function:
     phases = rng.uniform(0, 2 * np.pi, FOURIER_FEATURES)
     weights = rng.normal(0, np.sqrt(2 / FOURIER_FEATURES), FOURIER_FEATURES)
-    return lambda z: np.cos(z @ frequencies + phases) @ weights
+    per_turn, offsets = frequencies / (2 * np.pi), phases / (2 * np.pi)
+
+    def wave(z: Points) -> Float[np.ndarray, " n"]:
+        # Less its whole turns, an angle loses nothing in float32, whose cosine is far quicker.
+        turns = z @ per_turn + offsets
+        turns -= np.rint(turns)
+        return np.cos(turns.astype(np.float32) * np.float32(2 * np.pi)) @ weights
+
+    return wave
 
 
 class _SquaredDistances:

@@ -131,6 +131,14 @@ def test_quick_queries_equal_the_models_own(fitted):
     np.testing.assert_allclose(fitted.act(z[:, :3]), fitted.units.user_actions(located), atol=1e-5)
 
 
+def test_a_drawn_function_is_the_same_on_one_step_as_in_a_batch(fitted):
+    z = np.random.default_rng(1).uniform(-2, 2, (300, 4))
+    draws = np.array([fitted.rewards.draw(np.random.default_rng(i))(z) for i in range(2)])
+    again = fitted.rewards.draw(np.random.default_rng(0))
+    assert again(z[200:201])[0] == pytest.approx(draws[0, 200], abs=1e-6)
+    assert abs(draws[0] - draws[1]).mean() > 0.01
+
+
 def test_a_new_batch_size_compiles_nothing(fitted):
     for count in 1, 2:
         fitted.act(np.zeros((count, 3)))
