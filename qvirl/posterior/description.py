@@ -141,6 +141,6 @@ def _cautions(posterior: Posterior, table: pd.DataFrame) -> Iterator[str]:
         scale = (
             f"is measured against the expert's noise, with beta = {posterior.beta:.3g}"
             if solved
-            else "is a convention"
+            else "is a convention, since the expert's actions did not inform it"
         )
         yield f"The reward's scale {scale}. Signs and ratios of weights do not depend on it."
