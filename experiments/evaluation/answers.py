@@ -36,7 +36,8 @@ def answer_tables(posterior: Posterior, known: KnownReward | None) -> Report:
         curves = [slices.curve_table(posterior, column, truth=truth) for column in shown]
         tables["reward_curves"] = pd.concat(curves, ignore_index=True)
     if len(leading) > 1:
-        tables["reward_map"] = slices.map_table(posterior, *sorted(leading[:2]), truth=truth)
+        x, y = sorted(leading[:2])
+        tables["reward_map"] = slices.map_table(posterior, x, y, truth)
     return Report({}, tables)
 
 

@@ -79,7 +79,7 @@ def load_policy(folder: RunFolder, prior: "Prior | None" = None) -> Any:
         for name in map(settings.get, FUNCTION_SETTINGS):
             if isinstance(name, str):
                 _require_named(name.rpartition(".")[0], name)
-        prior = builder(**settings)  # type: ignore[operator]
+        prior = builder(**settings)
     return with_prior(policy, prior)
 
 

@@ -82,7 +82,7 @@ class LazyPrediction(Prediction):
         vars(self).update(mean=mean, _find_variance=variance, sampler=sampler)
 
     @cached_property
-    def variance(self) -> np.ndarray:  # type: ignore[override]
+    def variance(self) -> np.ndarray:
         return self._find_variance()
 
 

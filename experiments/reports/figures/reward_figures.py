@@ -63,7 +63,7 @@ def reward_map(table: pd.DataFrame) -> Figure:
     for colours, under in (drawn[0], panels[:-1]), (drawn[-1], panels[-1:]):
         bar = figure.colorbar(colours, ax=under, location="bottom", aspect=18 * len(under))
         bar.set_ticks(plots.round_numbers(3 * len(under) + 1))
-        bar.outline.set_visible(False)  # type: ignore[operator]
+        bar.outline.set_visible(False)
     return figure
 
 
