@@ -50,7 +50,7 @@ def small():
     """Settings for a fit that is quick, and not meant to be accurate."""
     return {
         "features": qvirl.Features(hidden=(16,), landmarks=8),
-        "model": qvirl.ModelSettings(steps=8, cloning=qvirl.Cloning(300, folds=2, decays=(0.1,))),
+        "model": qvirl.ModelSettings(cloning=qvirl.Cloning(300, folds=2, decays=(0.1,))),
         "elbo": qvirl.Elbo(steps=0),
     }
 

@@ -17,7 +17,6 @@ from qvirl.posterior.posterior import Posterior, QPosterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.quadratic import QuadraticQPosterior
 from qvirl.posterior.reward import RewardPosterior
-from qvirl.q.q_network import DiscreteQNetwork
 from qvirl.support.arrays import map_blocks
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,8 @@ log = logging.getLogger(__name__)
 def assemble_posterior(model: Model, answer: Answer, apprentice: Any = None) -> Posterior:
     problem, rewards = model.problem, RewardPosterior(model.rewards, answer.weights)
     q, comparisons = _q_posterior(model, answer), model.comparisons
-    evidence = float(answer.log_evidence - _log_action_volume(model))
+    volume = model.q.log_action_volume(problem) if isinstance(model.q, SolvedQ) else 0
+    evidence = float(answer.log_evidence - volume)
     diagnostics = {
         "beta": model.beta,
         "log_evidence": evidence,
@@ -44,15 +44,6 @@ def assemble_posterior(model: Model, answer: Answer, apprentice: Any = None) -> 
         )
     diagnostics = {name: float(value) for name, value in diagnostics.items()}
     return Posterior(rewards, q, model.beta, problem.gamma, evidence, diagnostics, apprentice)
-
-
-def _log_action_volume(model: Model) -> float:
-    """The likelihood is a density over actions in model units, and the evidence in the user's."""
-    network, problem = model.q.basis.network, model.problem
-    if isinstance(model.q, ClonedQ) or isinstance(network, DiscreteQNetwork):
-        return 0.0
-    uncensored = Form(network.form).censored_side(problem.examples.actions) == 0
-    return float(uncensored.sum(0) @ np.log(problem.units.actions.scale, dtype=float))
 
 
 def _q_posterior(model: Model, answer: Answer) -> QPosterior:

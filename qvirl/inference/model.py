@@ -76,7 +76,7 @@ def build_model(problem: Problem) -> Model:
         solved = SolvedQ.of(problem, rewards)
         if solved.explains_the_expert(problem):
             return _with_solved_q(problem, rewards, solved)
-        unused_evidence = solved.log_evidence
+        unused_evidence = solved.log_evidence - solved.log_action_volume(problem)
     rewards, comparisons = comparison_model(problem)
     cloned = ClonedQ.of(problem, rewards)
     return Model(problem, rewards, cloned, comparisons, cloned.beta, unused_evidence)

@@ -92,7 +92,9 @@ class Search:
             greedy = self.equation.greedy(solution.theta(peak.link.gains * np.append(peak.mean, 1)))
             successors = greedy if number < 3 else (successors + greedy) / 2
         assert peak is not None
-        return peak
+        # A climb that was cut short may end where its expansion promises far more than is there.
+        shortfall = max(expansion(peak.theta) - self.likelihood.terms(peak.theta).sum(), 0)
+        return peak._replace(log_evidence=peak.log_evidence - shortfall)
 
     def update(
         self,

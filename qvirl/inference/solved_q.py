@@ -75,6 +75,12 @@ class SolvedQ:
         assert best is not None
         return best
 
+    def log_action_volume(self, problem: Problem) -> float:
+        """By this much the actions' log density is higher in model units than in the user's."""
+        form = Form(getattr(self.basis.network, "form", Form.DISCRETE))
+        uncensored = form.censored_side(problem.examples.actions) == 0
+        return float(uncensored.sum(0) @ np.log(problem.units.actions.scale, dtype=float))
+
     def explains_the_expert(self, problem: Problem) -> bool:
         """Whether the expert is so nearly Boltzmann in this Q that its actions are evidence."""
         return self._explained_share() >= 0.5 and not self._is_beaten_by_cloning(problem)

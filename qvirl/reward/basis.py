@@ -63,7 +63,7 @@ class KernelFeatures:
         # A kernel that was computed in float32 shows its rounding in its negative eigenvalues.
         noise = max(SMALLEST_EIGENVALUE * largest, -10 * eigenvalues.min(initial=0))
         kept = np.flatnonzero(eigenvalues > noise)[::-1][:most]
-        projection = vectors[:, kept] / np.sqrt(eigenvalues[kept])
+        projection = vectors.take(kept, axis=1) / np.sqrt(eigenvalues[kept])
         return cls(prior, inputs, projection, np.zeros(len(inputs)), size)
 
     def __call__(self, z: Points, observation_dim: int) -> tuple[Features, Float[np.ndarray, " n"]]:

@@ -54,7 +54,7 @@ def test_the_ensemble_refuses_discrete_actions(steering):
 @pytest.mark.slow
 def test_without_the_prior_nothing_about_the_reward_moves_the_policy(steering, small):
     demos, aux = steering(60, 0.2), steering(120, 0.8, seed=1)
-    settings = "qvirl", qvirl.GPPrior(), 3.0, 0.9, small["features"], "saturating", small["model"]
+    settings = "qvirl", qvirl.GPPrior(), None, 0.9, small["features"], "saturating", small["model"]
 
     def change_with_gamma(kind):
         method = kind(*settings, small["elbo"])

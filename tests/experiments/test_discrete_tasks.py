@@ -19,7 +19,7 @@ TASK = [
     "wandb.mode=disabled",
 ]
 MODEL = [
-    *("method.features.hidden=[16]", "method.features.landmarks=8", "method.model.steps=8"),
+    *("method.features.hidden=[16]", "method.features.landmarks=8"),
     *(f"method.model.cloning.{setting}" for setting in ("steps=300", "folds=2", "decays=[0.1]")),
 ]
 METHODS = {

@@ -79,7 +79,6 @@ def test_a_mixture_finds_both_ways_round(qvirl_command, tmp_path, method):
     cloning = "folds=2", "decays=[0.1]", "steps=3000"
     quick = {
         "qvirl_mixture": [
-            "method.model.steps=8",
             "method.model.evaluation_size=1000",
             "method.elbo.steps=0",
             *(f"method.model.cloning.{each}" for each in cloning),

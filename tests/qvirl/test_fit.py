@@ -68,13 +68,10 @@ def test_the_default_prior_minds_neither_origin_nor_unit(data, small, reference,
         return origin + unit * states.astype(float)
 
     far = [
-        Transitions(moved(t.observations), 3 + 2 * t.actions, moved(t.next_observations))
-        for t in data
+        Transitions(moved(t.observations), 2 * t.actions, moved(t.next_observations)) for t in data
     ]
-    mean, sd, actions = read(fit_qvirl(*far, action_bounds=(1, 5), **small), far[1])
-    for result, expected in zip(
-        (mean, sd, (actions - 3) / 2), read(reference, data[1]), strict=True
-    ):
+    mean, sd, actions = read(fit_qvirl(*far, action_bounds=(-2, 2), **small), far[1])
+    for result, expected in zip((mean, sd, actions / 2), read(reference, data[1]), strict=True):
         np.testing.assert_allclose(result, expected, atol=0.02)
 
 

@@ -32,7 +32,7 @@ def data():
 @pytest.mark.parametrize("engine", ["qvirl", "valuewalk"])
 def test_both_engines_recover_two_peaks_and_act_on_the_higher(data, small, tmp_path, engine):
     model = qvirl.ModelSettings(
-        8, evaluation_size=200, cloning=qvirl.Cloning(600, folds=2, decays=(0.1,))
+        evaluation_size=200, cloning=qvirl.Cloning(600, folds=2, decays=(0.1,))
     )
     options = {"features": qvirl.Features((8,), landmarks=2), "model": model, "progress": silent}
     if engine == "valuewalk":

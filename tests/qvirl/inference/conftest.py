@@ -13,7 +13,7 @@ def solution():
         rng = np.random.default_rng(seed)
         root = np.eye(4) + np.triu(rng.normal(0, 0.3, (4, 4)))
         origin, responses = rng.normal(0, 0.3, 4), rng.normal(0, 0.5, (4, 3))
-        return Solution(origin, responses, root, np.linalg.inv(root), np.eye(3))
+        return Solution(origin, responses, root, np.linalg.inv(root), np.eye(3), 0.0)
 
     return generate
 

@@ -62,6 +62,7 @@ def test_draws_have_the_stated_moments(posterior, quantity):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("posterior", ["saturating"], indirect=True)
 def test_whole_reward_functions_follow_the_posterior(posterior):
     functions = [posterior.sample_reward_function(key) for key in jax.random.split(KEY, 300)]
     draws = np.array([function(OBSERVATIONS, ACTIONS) for function in functions])

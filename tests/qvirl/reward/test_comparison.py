@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, special
 
 from qvirl import Transitions
-from qvirl.reward.comparison import differences, most_probable_weights, segments_of
+from qvirl.reward.comparison import LONG_SEGMENT, differences, most_probable_weights, segments_of
 
 
 def episode(length, action=0.0, terminated=False):
@@ -20,26 +20,29 @@ def action_and_life(observations, actions):
     [
         (0, False, []),
         (24, False, []),
-        (60, False, [[0, 25], [25, 50]]),
-        (5, True, [[0, 5]]),
-        (30, True, [[0, 25], [25, 30]]),
-        (45, True, [[0, 25], [25, 45], [45, 45]]),
+        (60, False, [[0, 25, 25], [25, 50, 25]]),
+        (1, True, []),
+        (5, True, [[0, 5, 25]]),
+        (30, True, [[0, 25, 25], [25, 30, 25]]),
+        (45, True, [[0, 25, 25], [25, 45, 25], [45, 45, 25]]),
     ],
 )
 def test_segments_by_hand(length, terminated, segments):
-    assert segments_of(episode(length, terminated=terminated)).tolist() == segments
+    assert segments_of(episode(length, terminated=terminated), 25).tolist() == segments
 
 
-def test_no_segment_spans_two_episodes():
-    steps = Transitions.concatenate([episode(40), episode(20), episode(30)])
-    assert segments_of(steps).tolist() == [[0, 25], [60, 85]]
+def test_long_segments_are_cut_short_and_none_spans_two_episodes():
+    steps = Transitions.concatenate([episode(140), episode(20), episode(110)])
+    assert segments_of(steps, 100).tolist() == [[0, 100, 100], [100, 140, 40], [160, 260, 100]]
 
 
 def test_kinds_count_equally_and_nothing_is_earned_after_a_termination():
     kinds = [episode(500, 0.25), episode(5, 0.5, terminated=True), episode(10, 9.0)]
     rows = differences(action_and_life, episode(100, 1.0), kinds, np.random.default_rng(0))
     distinct, counts = np.unique(rows.round(6), axis=0, return_counts=True)
-    np.testing.assert_allclose(distinct, [[0.75, 0], [0.9, 0.8]])
+    np.testing.assert_allclose(
+        distinct, [[0.75, 0], [1 - 2.5 / LONG_SEGMENT, 1 - 5 / LONG_SEGMENT]]
+    )
     assert counts[0] == counts[1]
 
 
