@@ -19,5 +19,5 @@ agent:
   actor_rate_share: 0.2
   warmup_rounds: 10
   demo_share: 0.25
-  cloning_weight: 12.0
+  cloning_weight: 8.0
   refit_every: 2000  # steps between relabellings of the buffer by AIRL's discriminator

@@ -4,7 +4,7 @@ td3: false
 actor_width: 128
 critic_width: 128
 layer_norm: true
-learning_rate: 0.0015
-gamma: 0.99
+learning_rate: 0.002
+gamma: 0.98
 tau: 0.03
 exploration: 0.2

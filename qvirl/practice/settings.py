@@ -20,20 +20,20 @@ LEARNERS: dict[str, ImitatingLearner] = {
     "sac": SAC(
         actor_width=128,
         critic_width=128,
-        learning_rate=0.0015,
-        gamma=0.99,
+        learning_rate=0.002,
+        gamma=0.98,
         tau=0.03,
         layer_norm=True,
         initial_temperature=0.02,
-        target_entropy=-0.4,
+        target_entropy=-0.7,
         backup_entropy=False,
         actor_stride=2,
     ),
     "naf": NAF(
         width=128,
         layer_norm=True,
-        learning_rate=0.0015,
-        gamma=0.99,
+        learning_rate=0.002,
+        gamma=0.98,
         tau=0.03,
         exploration=0.2,
         actor_width=128,
@@ -59,7 +59,7 @@ class Practice:
     learner: str | ImitatingLearner = "sac"
     kinds: Sequence[str] = tuple(SHARES)
     episode_length: int = 300
-    cloning_weight: float = 12.0
+    cloning_weight: float = 8.0
     acts: bool = True
 
     def __post_init__(self) -> None:
