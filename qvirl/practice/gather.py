@@ -143,7 +143,9 @@ class _Gathering:
             if (done := self.steps + offset + step) < self.settings.steps:
                 self.progress("practice", done, self.settings.steps, metrics)
 
-        snapshots = self.folder and Snapshots(self.folder / f"{name}-agent", keep_replay=True)
+        snapshots = None
+        if self.folder is not None:
+            snapshots = Snapshots(self.folder / f"{name}-agent", keep_replay=True)
         seed = int(np.random.SeedSequence([self.seed, *name.encode()]).generate_state(1)[0]) // 2
         return Training(
             self.make_env, seed, progress=report, snapshots=snapshots, earlier=earlier, **others

@@ -14,7 +14,7 @@ import gymnasium as gym
 import jax
 import numpy as np
 import optax
-from jaxtyping import PRNGKeyArray, Scalar
+from jaxtyping import ArrayLike, Int, PRNGKeyArray
 
 from qvirl.data.transitions import Transitions
 from qvirl.practice.actors import Actor
@@ -280,7 +280,7 @@ def _update(
     key: PRNGKeyArray,
     state: Any,
     batches: Batch,
-    step: Scalar,
+    step: Int[ArrayLike, ""],
     scales: RateScales,
 ) -> tuple[Any, Metrics]:
     def one(state: Any, inputs: tuple[Batch, PRNGKeyArray]) -> tuple[Any, Metrics]:

@@ -65,11 +65,11 @@ class Steps(NamedTuple):
             self.ended > self.terminated,
         )
 
-    def in_episode_order(self, envs: int) -> Self:
+    def in_episode_order(self, envs: int) -> "Steps":
         """One environment's steps after another's. An unfinished episode is cut at its last."""
         count = len(self.rewards)
         rows = np.argsort(np.arange(count) % envs, kind="stable")
-        ordered = self._make(column[rows] for column in self)
+        ordered = Steps._make(column[rows] for column in self)
         return ordered._replace(ended=np.logical_or(ordered.ended, rows >= count - envs))
 
 

@@ -20,6 +20,7 @@ from baselines.online.discriminator import (
 )
 from baselines.online.sqil import SQIL
 from experiments.cli.launch import compose_config
+from experiments.cli.overrides import for_hydra
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
 from experiments.tasks.simulation.rollouts import roll_out
@@ -161,3 +162,18 @@ def test_bad_input_is_named(steering):
         SQIL("sqil", replace(AGENT, demo_share=0))
     with pytest.raises(qvirl.InputError, match="sqil needs bounded continuous actions"):
         SQIL("sqil", AGENT).fit(Task(steering(9, 0.1), None, None, None, 0, silent, None))
+
+
+@pytest.mark.parametrize("choice", ["apprentice=ddpg", "apprentice=td3", "apprentice.learner=naf"])
+def test_every_learner_practises_with_the_same_discount_and_rate(choice):
+    job = build(settings_of(compose_config("fit", [choice])))
+    learner, usual = job.practice.agent(1000).learner, LEARNERS["sac"]
+    assert type(learner) is not type(usual)
+    assert (learner.gamma, learner.learning_rate) == (usual.gamma, usual.learning_rate)
+
+
+def test_released_names_of_settings_still_work():
+    typed = ["method=sqil_ddpg", "method.agent.lookahead=2", "method.agent.learner.target_rate=0.5"]
+    config = compose_config("fit", for_hydra([*typed, "apprentice.agent.steps=7"]))
+    agent = config.method.agent
+    assert (agent.n_step, agent.learner.tau, config.auxiliary.transitions) == (2, 0.5, 7)
