@@ -23,6 +23,8 @@ TOLERANCE = 0.3
 SAME_PEAK, NEGLIGIBLE = 3.0, 6.0
 # The sd of the prior on the log of each scale that the data choose.
 LOG_SCALE_SD = 2.0
+# The prior on the log of the Bellman error falls this steeply, so that chance does not raise it.
+ERROR_TAIL = 0.25
 OTHER_STARTS = 6
 
 
@@ -134,16 +136,17 @@ class Search:
     def _tune(self, link: Link, residual: float) -> Link:
         """Choose by evidence the gains, and the Bellman error, which is at least the residual."""
 
-        def surprise(link: Link) -> float:
-            logs = [np.log(link.gains[group][0] / self.first_gain) for group in self.free_gains]
-            log_prior = -np.sum(np.square(logs)) / (2 * LOG_SCALE_SD**2)
-            return -link.factor().posterior(self.prior_sd)[2] - log_prior
-
         # Beyond the largest, the demonstrations would decide half of Q's directions by themselves.
         telling = link.information[link.information > 1e-9 * link.information.max(initial=0)]
         least = max(residual, 1e-4 / telling.max() if len(telling) else 1e-12)
         most = max(100 / np.median(telling) if len(telling) else 0, least)
         errors = least * 3.0 ** np.arange(np.log(most / least) / np.log(3) + 1)
+
+        def surprise(link: Link) -> float:
+            logs = [np.log(link.gains[group][0] / self.first_gain) for group in self.free_gains]
+            log_prior = -np.sum(np.square(logs)) / (2 * LOG_SCALE_SD**2)
+            log_prior -= ERROR_TAIL * np.log(link.error / least)
+            return -link.factor().posterior(self.prior_sd)[2] - log_prior
 
         def with_best_error(link: Link) -> Link:
             return min((replace(link, error=error) for error in errors), key=surprise)

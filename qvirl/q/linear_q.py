@@ -75,8 +75,8 @@ class LinearQ(eqx.Module, Generic[Q]):
 class QBasis(eqx.Module):
     """A base Q, and the features along which it can vary: its networks' and the landmarks'.
 
-    With `free_curvature`, every entry of P varies with the state as the slopes do. Otherwise only
-    its diagonal does, by the same factor everywhere.
+    With `free_curvature`, every entry of P can change, differently near each landmark. Otherwise
+    only its diagonal can, by the same factor everywhere.
     """
 
     network: AnyQNetwork
@@ -89,7 +89,8 @@ class QBasis(eqx.Module):
         network, local = self.network, self.landmarks(states)
         value = jnp.hstack([network.value.features(states), local])
         slope = jnp.hstack([network.policy.features(states), local])
-        curvature = slope if self.free_curvature else jnp.ones_like(slope[:, :1])
+        constant = jnp.ones_like(slope[:, :1])
+        curvature = jnp.hstack([constant, local]) if self.free_curvature else constant
         count = network.curvature_count(coupled=self.free_curvature)
         return LinearQ(network(states), value, slope, network.slope_gains(states), curvature, count)
 
@@ -105,6 +106,6 @@ class QBasis(eqx.Module):
             return np.repeat([network, constant, landmarks], counts)
 
         value, policy = self.network.value.last_layer, self.network.policy.last_layer
-        curvature = along(policy) if self.free_curvature else np.array([constant])
+        curvature = along(policy[:0]) if self.free_curvature else np.array([constant])
         curvatures = np.tile(curvature, self.network.curvature_count(self.free_curvature))
         return np.concatenate([along(value), np.tile(along(policy), policy.shape[1]), curvatures])
