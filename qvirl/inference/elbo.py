@@ -8,11 +8,13 @@ and the same code takes the steps.
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from qvirl.inference.model import Answer, Model, mixture_of
 from qvirl.inference.peaks import Peak, Search
 from qvirl.inference.solved_q import SolvedQ
 from qvirl.posterior.weights import GaussianWeights, SampledWeights
+from qvirl.q.likelihood import Expansion
 from qvirl.support.errors import (
     InputError,
     require_choice,
@@ -21,7 +23,7 @@ from qvirl.support.errors import (
     require_positive,
 )
 
-DEFAULT_STEPS = 4
+DEFAULT_STEPS, DEFAULT_RATE = 4, 0.7
 # A mixture is kept as this many draws.
 DRAWS = 2000
 
@@ -41,7 +43,7 @@ class Elbo:
     state_value: str = "max_mean"
     steps: int | None = DEFAULT_STEPS
     pairs: int = 8
-    learning_rate: float | None = 0.7
+    learning_rate: float | None = DEFAULT_RATE
 
     def __post_init__(self) -> None:
         require_choice("state_value", self.state_value, ("max_mean", "moments"))
@@ -86,17 +88,36 @@ def fit_gaussians(model: Model, settings: Elbo) -> Answer:
 def ascend(
     search: Search, peak: Peak, settings: Elbo, steps: int, rng: np.random.Generator
 ) -> Peak:
-    """Climb the ELBO of one peak's Gaussian. The same noise serves every step, so they converge."""
-    theta, noise = peak.theta, rng.normal(size=(settings.pairs, len(peak.mean) + len(peak.theta)))
-    for step in range(steps):
+    """Climb the ELBO of one peak's Gaussian. A step that lowers it is tried again, half as long.
+
+    The same noise serves every step, so that their scores can be compared.
+    """
+    noise = rng.normal(size=(settings.pairs, len(peak.mean) + len(peak.theta)))
+    rate = settings.learning_rate or DEFAULT_RATE
+
+    def scored(peak: Peak) -> tuple[Peak, Expansion, Float[np.ndarray, "draws weights"]]:
         offsets = noise @ peak.link.theta_root(peak.root).T
-        draws = theta + np.vstack([offsets, -offsets])
-        successors, solution = peak.successors, peak.solution
-        if settings.state_value == "moments":
-            successors = np.mean([search.equation.greedy(draw) for draw in draws], axis=0)
-            solution = search.equation.solve(successors, theta)
-        expansion = search.likelihood.expand(draws)
-        require_finite({"the ELBO": expansion.value}, "elbo", step)
-        peak = search.update(successors, solution, expansion, peak, tuned=False)
-        theta = theta + (settings.learning_rate or Elbo.learning_rate) * (peak.theta - theta)
-    return peak
+        draws = peak.theta + np.vstack([offsets, -offsets])
+        averaged = search.likelihood.expand(draws)
+        require_finite({"the ELBO": averaged.value}, "elbo", 0)
+        return (
+            peak.raised(np.mean([averaged(x) - peak.expansion(x) for x in draws])),
+            averaged,
+            draws,
+        )
+
+    if steps == 0:
+        return peak
+    best, averaged, draws = scored(peak)
+    if settings.state_value == "moments":
+        successors = np.mean([search.equation.greedy(draw) for draw in draws], axis=0)
+        solution = search.equation.solve(successors, best.theta)
+        best, averaged, _ = scored(search.update(successors, solution, best.expansion, best, False))
+    for _ in range(steps):
+        expansion = best.expansion.towards(averaged, rate)
+        trial = scored(search.update(best.successors, best.solution, expansion, best, False))
+        if trial[0].log_evidence > best.log_evidence:
+            best, averaged, _ = trial
+        else:
+            rate /= 2
+    return best

@@ -33,6 +33,7 @@ class Peak(NamedTuple):
 
     successors: Tangents
     solution: Solution
+    expansion: Expansion
     link: Link
     mean: Float[np.ndarray, " k"]
     root: Float[np.ndarray, "k k"]
@@ -42,6 +43,14 @@ class Peak(NamedTuple):
     @property
     def theta(self) -> Theta:
         return self.link.theta(self.mean, 0.0)
+
+    def raised(self, nats: float) -> "Peak":
+        """With its expansion of the likelihood, and so its evidence, corrected by a constant."""
+        return self._replace(
+            expansion=self.expansion._replace(value=self.expansion.value + nats),
+            link=replace(self.link, value=self.link.value + nats),
+            log_evidence=self.log_evidence + nats,
+        )
 
     def distance(self, other: "Peak") -> float:
         """From this peak's mean to the other's, in this one's sds."""
@@ -94,9 +103,8 @@ class Search:
             greedy = self.equation.greedy(solution.theta(peak.link.gains * np.append(peak.mean, 1)))
             successors = greedy if number < 3 else (successors + greedy) / 2
         assert peak is not None
-        # A climb that was cut short may end where its expansion promises far more than is there.
-        shortfall = max(expansion(peak.theta) - self.likelihood.terms(peak.theta).sum(), 0)
-        return peak._replace(log_evidence=peak.log_evidence - shortfall)
+        # If the climb has not settled, the expansion promises more than the likelihood gives.
+        return peak.raised(self.likelihood.terms(peak.theta).sum() - peak.expansion(peak.theta))
 
     def update(
         self,
@@ -119,7 +127,7 @@ class Search:
         if tuned:
             link = self._tune(link, residual)
         posterior = link.factor().posterior(self.prior_sd)
-        return Peak(successors, solution, link, *posterior, float(residual))
+        return Peak(successors, solution, expansion, link, *posterior, float(residual))
 
     def others(self, first: Peak, rng: np.random.Generator) -> list[Peak]:
         """All the peaks that are reached from the policies of a few rewards from the prior."""

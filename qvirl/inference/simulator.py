@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from qvirl.cloning.classifier import Classifier
-from qvirl.cloning.clone import Clone
+from qvirl.cloning.actor import ClonedActor
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS
 from qvirl.data.bounds import Bounds
 from qvirl.data.coordinate_names import names_of
@@ -22,9 +20,7 @@ from qvirl.inference.link import Factor
 from qvirl.inference.model import comparison_model
 from qvirl.inference.problem import Problem
 from qvirl.practice.gather import RewardFunction, gather
-from qvirl.practice.rollouts import Act
 from qvirl.practice.settings import Practice
-from qvirl.support.compilation import compiled
 from qvirl.support.errors import InputError
 
 Env = str | Callable[[], gym.Env]
@@ -85,7 +81,7 @@ class Simulator(NamedTuple):
 def practise(
     problem: Problem, simulator: Simulator, settings: Practice, checkpoint: str | Path | None
 ) -> tuple[Problem, Any]:
-    """The problem with the episodes that were gathered, and the apprentice, if there is one."""
+    """The problem with the episodes that were gathered, and the policy that is to act."""
     if problem.clone is None:
         raise InputError(
             f"gathering episodes starts from a clone, which needs {FEWEST_DEMONSTRATIONS} "
@@ -102,9 +98,12 @@ def practise(
     def draw(kinds: Sequence[Transitions], rng: np.random.Generator) -> RewardFunction:
         return draw_reward(encoded(kinds), rng)
 
-    arguments = shown, problem.units, _cloned_policy(problem), draw, settings, problem.seed
+    start = ClonedActor(problem.units, cloned_network(problem)[0])
+    arguments = shown, problem.units, start.act, draw, settings, problem.seed
     gathered = gather(simulator.make, *arguments, problem.progress, checkpoint)
-    return encoded(list(gathered.kinds.values())), gathered.apprentice
+    # Unless practice beat it, the clone acts. A solved Q's policy was never tried in the simulator.
+    apprentice = (gathered.apprentice or start) if settings.acts else None
+    return encoded(list(gathered.kinds.values())), apprentice
 
 
 def draw_reward(problem: Problem, rng: np.random.Generator) -> RewardFunction:
@@ -118,13 +117,3 @@ def draw_reward(problem: Problem, rng: np.random.Generator) -> RewardFunction:
     margins = (comparisons.rows @ weights[:-1] + comparisons.offsets) * comparisons.temperature
     lead = max(margins.sum() / max(len(margins), 1), rewards.spread / 10)
     return lambda observations, actions: rewards(observations, actions) @ weights / (2 * lead)
-
-
-def _cloned_policy(problem: Problem) -> Act:
-    clone, units = problem.clone, problem.units
-    if isinstance(clone, Classifier):
-        return partial(units.choose, clone.log_probabilities)
-    if isinstance(clone, Clone):
-        return partial(units.act, clone.location)
-    peaks = compiled(cloned_network(problem)[0].locations)
-    return partial(units.act, lambda states: np.asarray(peaks(states)))

@@ -6,7 +6,7 @@ from typing import Self
 import jax
 import numpy as np
 from jaxtyping import Bool
-from scipy import special
+from scipy import special, stats
 
 from qvirl.cloning.features import NAMED_FEATURES
 from qvirl.cloning.residuals import mean_where
@@ -27,8 +27,8 @@ from qvirl.reward.priors import SparsePrior
 MOST_DIMENSIONS = 8
 MOST_WEIGHTS = 1700
 FEWEST_LANDMARKS = 32
-# A gain in log-likelihood that is too small to take shares of.
-FEW_NATS = 20.0
+# Of variances. The errors of a finite basis have not been seen to go beyond this.
+LARGEST_ERROR_RATIO = 100.0
 # The penalties on the weights of the state's monomials, of the constant, and of the landmarks.
 RIDGES = 1e-10, 1e-13, 2.5e-7
 # The least variance of the expert's noise, in model units.
@@ -69,7 +69,7 @@ class SolvedQ:
             if best is not None and grown.log_evidence < best.log_evidence:
                 break
             best = grown
-            if index > 1 and best._explained_share() < 0:
+            if index > 1 and best._needs_its_error():
                 break
         problem.progress("bellman", len(counts) + 1, len(counts) + 1, {})
         assert best is not None
@@ -83,15 +83,21 @@ class SolvedQ:
 
     def explains_the_expert(self, problem: Problem) -> bool:
         """Whether the expert is so nearly Boltzmann in this Q that its actions are evidence."""
-        return self._explained_share() >= 0.5 and not self._is_beaten_by_cloning(problem)
+        return not (self._needs_its_error() or self._is_beaten_by_cloning(problem))
 
-    def _explained_share(self) -> float:
-        """Of the log-likelihood that Q gains over a policy that ignores the state, the share that
-        the reward gives by itself, with no Bellman error."""
+    def _needs_its_error(self) -> bool:
+        """Whether the Bellman error, and not the reward, is what fits the actions.
+
+        It then dwarfs the residual, and gives most of Q's lead over a policy blind to the state.
+        """
         peak, terms = self.highest, self.search.likelihood.terms
+        if peak.link.error <= LARGEST_ERROR_RATIO * peak.residual or len(terms(peak.theta)) == 0:
+            return False
         solved = peak.solution.theta(peak.link.gains * np.append(peak.mean, 1))
-        flat, alone, fitted = (terms(x).sum() for x in (0 * solved, solved, peak.theta))
-        return 1 - (fitted - alone) / max(fitted - flat, FEW_NATS)
+        steps = [terms(theta) for theta in (0 * solved, solved, peak.theta)]
+        # Trimmed, because a few states where the solved Q is not concave would decide a mean.
+        flat, alone, fitted = stats.trim_mean(steps, 0.1, axis=1)
+        return bool(fitted - alone > (fitted - flat) / 2)
 
     def _is_beaten_by_cloning(self, problem: Problem) -> bool:
         """Whether a network predicts unseen actions clearly better than Q fits them."""

@@ -48,7 +48,7 @@ class Posterior:
         log_evidence: The log probability of the data under the prior, for comparing priors on the
             same data. It is None for a model that was saved before it existed.
         diagnostics: Numbers that describe the fit.
-        apprentice: The policy that practised in the simulator, if one did and beat the clone.
+        apprentice: With a simulator, the policy that practised there, or else the clone.
     """
 
     rewards: RewardPosterior

@@ -21,7 +21,7 @@ from qvirl.support.arrays import map_blocks
 from qvirl.support.compilation import compiled
 
 # Values, slopes and curvatures vary ever more smoothly with the state, as derivatives' averages do.
-STIFFNESS = 1.0, 10.0, 3000.0
+STIFFNESS = 1.0, 100.0, 30_000.0
 
 # Each row is [Q at zero weights, its derivative by each output of the perturbation].
 Tangents = Float[np.ndarray, "n 1+outputs"]

@@ -34,6 +34,13 @@ class Expansion(NamedTuple):
         step = theta - self.centre
         return float(self.value + step @ (self.gradient - self.information @ step / 2))
 
+    def towards(self, other: "Expansion", share: float) -> "Expansion":
+        """The weighted mean of the two quadratics, about the other's centre."""
+        gradient = self.gradient - self.information @ (other.centre - self.centre)
+        own = self(other.centre), gradient, self.information
+        mixed = (x + share * (y - x) for x, y in zip(own, other[1:], strict=True))
+        return Expansion._make([other.centre, *mixed])
+
 
 class Likelihood(eqx.Module):
     """`misfit` is the variance of an error in the best action, over which it is averaged.
