@@ -10,6 +10,7 @@ from scipy import stats
 
 import qvirl
 from experiments.tasks.worlds import choice, gaussian_process, linear_quadratic, obstacle
+from experiments.tasks.worlds.grids import grid_of
 from experiments.tasks.worlds.kinds import WorldKind
 from experiments.tasks.worlds.scoring import fit_and_score
 from experiments.tasks.worlds.world import (
