@@ -13,14 +13,8 @@ model:
   _target_: qvirl.ModelSettings
 gaussians:
   laplace: {_target_: qvirl.Elbo, steps: 0}
-  max_mean: {_target_: qvirl.Elbo}
-  moments: {_target_: qvirl.Elbo, state_value: moments}
+  qvirl: {_target_: qvirl.Elbo}
 nuts:
   _target_: qvirl.Nuts
-# The published covariance. It is given the world's prior, beta and gamma. Null leaves it out.
-kernel:
-  _target_: baselines.published.method.PublishedQVIRL
-  kl_weight: 1500.0
-  nugget: 0.3
-  steps: 10000
-  learning_rate: 0.002
+# A PublishedQVIRL to compare with. It is given the world's prior, beta and gamma.
+kernel: null

@@ -14,9 +14,5 @@ hydra:
         - job=world
         - env.id=lq
         - features=quadratic
-        - kernel=null
         - ~gaussians.laplace
-        - ~gaussians.moments
-        - ~gaussians.max_mean
-        - +gaussians.qvirl._target_=qvirl.Elbo
         - seed=0,1,2

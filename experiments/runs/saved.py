@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 JOBS = (
     "experiments.jobs.expert.ExpertJob",
     "experiments.jobs.fit.FitJob",
+    "experiments.jobs.studies.ablations.AblationJob",
     "experiments.jobs.studies.calibration.WorldJob",
     "experiments.jobs.studies.grid_queries.GridQueryJob",
     "experiments.jobs.studies.gridworlds.GridworldJob",
