@@ -25,7 +25,7 @@ ADDED_LATER = {"occupancy_distance", "two_peak_evidence", "reward_epic", "clone_
 # These were taken on the expert's noisy episodes alone, and the pool's metrics replace them.
 RETIRED = r"\w+_(spearman_(transitions|segments)|unshaped_distance|length_spearman)|reward_coverage"
 COSTS = r".+_seconds|simulator_steps"
-# What version 0.4 gave for each model's reward at its first three training steps.
+# Each model's reward at its first three training steps, from a version that wrote its format.
 REWARDS = json.loads((FORMATS / "rewards.json").read_text())
 WITH_REWARDS = [path for path in VERSIONS if (path / "reward.json").exists()]
 

@@ -101,7 +101,7 @@ def ascend(
         averaged = search.likelihood.expand(draws)
         require_finite({"the ELBO": averaged.value}, "elbo", 0)
         return (
-            peak.raised(np.mean([averaged(x) - peak.expansion(x) for x in draws])),
+            peak.raised(float(np.mean([averaged(x) - peak.expansion(x) for x in draws]))),
             averaged,
             draws,
         )

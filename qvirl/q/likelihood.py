@@ -5,7 +5,7 @@ Q is in units of 1 / beta here, so that the expert acts with probability proport
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -37,7 +37,7 @@ class Expansion(NamedTuple):
     def towards(self, other: "Expansion", share: float) -> "Expansion":
         """The weighted mean of the two quadratics, about the other's centre."""
         gradient = self.gradient - self.information @ (other.centre - self.centre)
-        own = self(other.centre), gradient, self.information
+        own: tuple[Any, ...] = self(other.centre), gradient, self.information
         mixed = (x + share * (y - x) for x, y in zip(own, other[1:], strict=True))
         return Expansion._make([other.centre, *mixed])
 

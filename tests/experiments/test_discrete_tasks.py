@@ -23,7 +23,7 @@ MODEL = [
     *(f"method.model.cloning.{setting}" for setting in ("steps=300", "folds=2", "decays=[0.1]")),
 ]
 METHODS = {
-    "qvirl": [*MODEL, "method.elbo.steps=0"],
+    "qvirl": MODEL,
     "valuewalk": MODEL,
     "qvirl_published": [
         "method.hidden=[16]",

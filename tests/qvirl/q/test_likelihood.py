@@ -73,6 +73,14 @@ def test_several_draws_give_the_quadratic_with_their_mean_value_slope_and_curvat
     np.testing.assert_allclose(expansion.information, informations, atol=0.05)
 
 
+def test_a_share_of_the_way_between_two_expansions_is_their_weighted_mean():
+    likelihood, theta = made_up(TruncatedQ)
+    first, second = likelihood.expand(theta[None]), likelihood.expand(-theta[None])
+    point = np.random.default_rng(1).normal(size=len(theta))
+    expected = 0.7 * first(point) + 0.3 * second(point)
+    assert first.towards(second, 0.3)(point) == pytest.approx(expected)
+
+
 def test_no_demonstrations_say_nothing():
     likelihood, theta = made_up(TruncatedQ)
     expansion = Likelihood(
