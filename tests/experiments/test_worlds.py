@@ -70,11 +70,11 @@ def test_the_choice_solution_obeys_bellman_off_the_grid():
     np.testing.assert_allclose(solution.q_values(states), targets, atol=0.01)
 
 
-def test_the_obstacle_worlds_values_obey_bellman_off_the_grid():
+def test_the_obstacle_worlds_values_obey_bellman_on_its_grid():
     features = obstacle.ObstacleFeatures(np.zeros(2), np.array([[0.8, 0], [0, -0.8]]))
-    weights, states = np.array([1, 2, 0, 0.5]), np.array([[1.3, 0.21], [-0.43, 1.7], [0.1, 0.1]])
+    weights, states = np.array([1, 2, 0, 0.5]), np.array([[1.25, 0.25], [-0.5, 2], [0, 0]])
     values = obstacle.optimal_values(features, weights, None)
-    actions = grid_of(*[np.linspace(-1, 1, 41)] * 2)
+    actions = grid_of(obstacle.PLANNED_ACTIONS, obstacle.PLANNED_ACTIONS)
 
     def value(states):
         first, second = obstacle.SPLINE(states.T)
@@ -85,7 +85,7 @@ def test_the_obstacle_worlds_values_obey_bellman_off_the_grid():
         return (features(state + 0 * actions, actions) @ weights + future).max()
 
     # The values are known up to a constant.
-    assert np.ptp([*map(best, states)] - value(states)) < 0.01
+    assert np.ptp([*map(best, states)] - value(states)) < 1e-3
 
 
 def assert_exact(metrics):
