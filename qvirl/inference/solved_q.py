@@ -1,6 +1,6 @@
-"""Q as the Bellman solve gives it, in a basis that grows for as long as the evidence rises."""
+"""Q as the Bellman solve gives it, in a basis that grows for as long as the data support it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import jax
@@ -27,6 +27,8 @@ from qvirl.reward.priors import SparsePrior
 MOST_DIMENSIONS = 8
 MOST_WEIGHTS = 1700
 FEWEST_LANDMARKS = 32
+# In nats. A larger basis has less bias, so it is taken unless the evidence clearly falls.
+CLEAR_FALL, CLEAR_RISE = 5.0, 2.0
 # Of variances. The errors of a finite basis have not been seen to go beyond this.
 LARGEST_ERROR_RATIO = 100.0
 # The penalties on the weights of the state's monomials, of the constant, and of the landmarks.
@@ -66,13 +68,15 @@ class SolvedQ:
             grown = cls(basis, search, peaks)
             evidence = {"log_evidence": grown.log_evidence}
             problem.progress("bellman", index + 1, len(counts) + 1, evidence)
-            if best is not None and grown.log_evidence < best.log_evidence:
+            # Monomials alone only give a start: their large errors can pass for a good fit.
+            if best and index > 1 and grown.log_evidence < best.log_evidence - CLEAR_FALL:
                 break
             best = grown
             if index > 1 and best._needs_its_error():
                 break
-        problem.progress("bellman", len(counts) + 1, len(counts) + 1, {})
         assert best is not None
+        best = best._stiffened()
+        problem.progress("bellman", len(counts) + 1, len(counts) + 1, {})
         return best
 
     def log_action_volume(self, problem: Problem) -> float:
@@ -115,6 +119,16 @@ class SolvedQ:
         cloned = Likelihood(basis.at(states), actions, likelihood.misfit)
         lead = cloned.terms(basis.spread(0, 0, 0)) - likelihood.terms(self.highest.theta)[rows]
         return bool(lead.mean() > 2 * lead.std() / np.sqrt(len(lead)))
+
+    def _stiffened(self) -> Self:
+        """With a curvature that varies less between states, if the evidence prefers that."""
+        equation = self.search.equation
+        if equation.q.curvature_features.shape[1] == 1 or equation.q.curvature_count == 0:
+            return self
+        stiffer = replace(equation, curvature_stiffness=10 * equation.curvature_stiffness)
+        search = replace(self.search, equation=stiffer)
+        other = replace(self, search=search, peaks=self._carried_to(search))
+        return other if other.log_evidence > self.log_evidence + CLEAR_RISE else self
 
     def _carried_to(self, search: Search) -> list[Peak]:
         """The same peaks in a larger basis."""
@@ -167,11 +181,11 @@ def _weight_count(network: AnyQNetwork, problem: Problem, landmarks: int) -> int
 
 
 def _landmark_counts(problem: Problem, network: AnyQNetwork) -> list[int]:
-    """The sizes to try. Past the first two, the weights may not outnumber half the transitions."""
+    """The sizes to try. Past the first two, the weights may be two thirds of the transitions."""
     most, counts = problem.features.landmarks, [0]
     while counts[-1] < most:
         count = min(max(2 * counts[-1], FEWEST_LANDMARKS), most)
-        limit = MOST_WEIGHTS if len(counts) == 1 else min(MOST_WEIGHTS, len(problem.sample) / 2)
+        limit = MOST_WEIGHTS if len(counts) == 1 else min(MOST_WEIGHTS, len(problem.sample) * 2 / 3)
         if _weight_count(network, problem, count) > limit:
             break
         counts.append(count)

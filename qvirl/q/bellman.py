@@ -20,8 +20,8 @@ from qvirl.q.linear_q import LinearQ, Theta
 from qvirl.support.arrays import map_blocks
 from qvirl.support.compilation import compiled
 
-# Values, slopes and curvatures vary ever more smoothly with the state, as derivatives' averages do.
-STIFFNESS = 1.0, 100.0, 30_000.0
+# Slopes vary more smoothly with the state than values do, and curvatures more smoothly still.
+SLOPE_STIFFNESS, CURVATURE_STIFFNESS = 100.0, 3000.0
 
 # Each row is [Q at zero weights, its derivative by each output of the perturbation].
 Tangents = Float[np.ndarray, "n 1+outputs"]
@@ -88,12 +88,14 @@ class BellmanEquation:
     discounts: Float[np.ndarray, " n"]
     features: Float[np.ndarray, "n features"]
     roughness: Theta
+    curvature_stiffness: float = CURVATURE_STIFFNESS
 
     @cached_property
     def ridge(self) -> Theta:
         q = self.q
         sizes = (_tangents(q, 0 * self.roughness, self.actions, None)[:, 1:] ** 2).sum(0) + 1e-3
-        stiffness = np.repeat(STIFFNESS, [1, q.slope_gains.shape[1], q.curvature_count])
+        counts = 1, q.slope_gains.shape[1], q.curvature_count
+        stiffness = np.repeat([1, SLOPE_STIFFNESS, self.curvature_stiffness], counts)
         return self.roughness * np.repeat(stiffness * sizes, np.diff(q.edges))
 
     def greedy(self, theta: Theta) -> Tangents:
