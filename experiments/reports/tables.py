@@ -10,10 +10,10 @@ import pandas as pd
 
 from experiments.reports.results.measures import MAIN_COLUMNS, first_known, measure
 from experiments.reports.results.table import Results
+from experiments.runs.spreadsheets import escaped
 
 PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
 MOST_COLUMNS = 6
-FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 
 
 def main_metrics(results: Results) -> list[str]:
@@ -99,10 +99,5 @@ def escape_markdown(text: str) -> str:
 
 def write_csv(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
     """Write `table` to `path`, with numbers of so many `digits`, and with text that stays text."""
-    safe = table.map(_as_text).rename(columns=_as_text)
+    safe = table.map(escaped).rename(columns=escaped)
     safe.to_csv(path, index=False, float_format=f"%.{digits}g", encoding="utf-8")
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

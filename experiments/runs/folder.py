@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from experiments.runs.identity import BOOKKEEPING, algorithm_name
 from experiments.runs.migrations import FORMAT_VERSION, migrate, with_stable_names
+from experiments.runs.spreadsheets import escaped
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
@@ -109,7 +110,7 @@ class RunFolder:
     def write_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
         for name, table in tables.items():
             self.figures.mkdir(exist_ok=True)
-            text = table.to_csv(index=False, float_format="%.6g")
+            text = table.map(escaped).to_csv(index=False, float_format="%.6g")
             write_whole(self.figures / f"{name}.csv", text.encode())
 
     def conclude(self, record: Mapping[str, Any]) -> None:

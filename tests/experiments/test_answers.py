@@ -11,6 +11,7 @@ import pytest
 from experiments.evaluation.answers import _about
 from experiments.reports.figures.run_figures import FIGURES
 from experiments.reports.results.records import parse
+from experiments.runs.folder import RunFolder
 from experiments.tasks.rewards.terms import KnownReward
 from qvirl.reward.terms import Terms
 from tests.small import QVIRL, TASK, result_of
@@ -46,6 +47,16 @@ def test_names_that_look_like_numbers_or_gaps_stay_names_in_a_figure():
     (panel,) = FIGURES["terms"](table).axes
     assert [label.get_text() for label in panel.get_yticklabels()] == ["NA", "007"]
     np.testing.assert_array_equal(panel.lines[2].get_xdata(), [np.nan, 1.5])
+
+
+def test_a_name_like_a_formula_is_text_in_a_spreadsheet_and_itself_in_a_report(tmp_path):
+    names = ["=1+1", "-speed", "'=quoted", "'tis", "x-y"]
+    table = pd.DataFrame({"term": names, "mean": -1.5})
+    RunFolder(tmp_path).write_tables({"terms": table})
+    text = (tmp_path / "figures/terms.csv").read_text()
+    written = "'=1+1", "'-speed", "''=quoted", "'tis", "x-y"
+    assert text.splitlines()[1:] == [f"{name},-1.5" for name in written]
+    assert parse(text).to_dict() == table.to_dict()
 
 
 def test_true_weights_are_about_the_terms_centres():

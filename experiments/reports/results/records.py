@@ -14,6 +14,7 @@ from experiments.reports.results.exports import Record, read_export
 from experiments.runs.folder import UNKNOWN_PROVENANCE, RunFolder
 from experiments.runs.migrations import flatten
 from experiments.runs.sharing import without_home
+from experiments.runs.spreadsheets import unescaped
 from experiments.tasks.data.sizes import ROLLED_OUT_TRAJECTORIES
 from qvirl import InputError
 
@@ -63,9 +64,10 @@ def tables_of(record: Record) -> dict[str, str]:
 
 def parse(table: str) -> pd.DataFrame:
     """Parse a `table` from `tables_of`."""
-    return pd.read_csv(
+    cells = pd.read_csv(
         io.StringIO(table), dtype=NAME_COLUMNS, keep_default_na=False, na_values=[""]
     )
+    return cells.assign(**{name: cells[name].map(unescaped) for name in cells.filter(NAME_COLUMNS)})
 
 
 def _read(source: Path) -> list[Record]:
