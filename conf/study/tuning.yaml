@@ -15,7 +15,7 @@ hydra:
       qvirl:
         - method=qvirl
         - method.features.activation=elu,relu
-        - method.model.learning_rate=0.005,0.0015
+        - method.model.cloning.learning_rate=0.01,0.003
       bc:
         - method=bc
         - method.features.activation=elu,relu

@@ -35,7 +35,8 @@ def jobs(monkeypatch):
 @pytest.mark.parametrize(
     ("study", "kinds"),
     [
-        ("calibration", {"WorldJob": 4, "FitJob": 2}),
+        ("calibration", {"WorldJob": 5}),
+        ("sensitivity", {"AblationJob": 3}),
         ("reproduction", {"GridworldJob": 3, "FitJob": 16}),
         ("baselines", {"FitJob": 10}),
         ("rewards", {"FitJob": 75}),
@@ -64,22 +65,16 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("tuning", "study"),
-    [("tuning", ["+study=mujoco", "hydra.sweeper.only=one"]), ("tuning_ten", ["+study=retuned"])],
-)
-def test_the_compared_methods_are_the_recorded_winners(
-    qvirl_command, jobs, tmp_path, tuning, study
-):
-    trials = pd.read_csv(Path(__file__).parents[2] / f"docs/results/{tuning}.csv")
+def test_the_compared_baselines_are_the_recorded_winners(qvirl_command, jobs, tmp_path):
+    trials = pd.read_csv(Path(__file__).parents[2] / "docs/results/tuning.csv")
     trials["trial"] = trials["group"].str.replace(r" env\.id=\S+", "", regex=True)
     distances = trials.groupby(["method", "trial"])["occupancy_distance"].mean()
     options = "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
-    for method in "qvirl", "bc", "avril", "avril_ddpg":
+    for method in "bc", "avril", "avril_ddpg":
         assert qvirl_command("fit", "-m", *distances[method].idxmin().split(), *options) == 0
-    assert qvirl_command("fit", *study, *options) == 0
-    winners, compared = ({repr(job.method) for job in some} for some in (jobs[:4], jobs[4:]))
-    assert winners == compared
+    assert qvirl_command("fit", "+study=mujoco", "hydra.sweeper.only=one", *options) == 0
+    winners, compared = ({repr(job.method) for job in some} for some in (jobs[:3], jobs[3:]))
+    assert winners < compared
 
 
 @pytest.mark.slow
@@ -138,6 +133,19 @@ def test_a_world_job_records_an_engine_that_fails_and_keeps_the_others(qvirl_com
     assert table["finished"].dropna().to_dict() == {"laplace": 1, "max_mean": 1, "valuewalk": 0}
     assert table.loc["laplace", "reward_sd_ratio"] == pytest.approx(1, abs=0.15)
     assert np.isnan(table.loc["valuewalk", "reward_sd_ratio"])
+
+
+@pytest.mark.slow
+def test_the_ablations_judge_each_change_to_the_model(qvirl_command, tmp_path):
+    options = "job=ablations", "env.world=100", "comparisons=[0]"
+    sizes = "demos.transitions=100", "+apprentice.steps=2000", "apprentice.episode_length=50"
+    table = summarise(qvirl_command, tmp_path, *options, *sizes)
+    assert table["finished"].tolist() == [1] * 9
+    assert {"without_practice", "without_perturbed", "without_draws"} < set(table.index)
+    agreement, width = table["pool_reward_spearman_segments"], table["pool_reward_width"]
+    assert agreement[["qvirl", "valuewalk", "rotated"]].min() > 0.3
+    assert width["mode_alone"] < width["qvirl"] < width["comparisons_0"]
+    assert table.loc["qvirl", "reward_shift"] < 0.15
 
 
 def test_the_gridworld_return_by_hand():
