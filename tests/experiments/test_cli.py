@@ -16,6 +16,7 @@ from baselines.behaviour_cloning import BehaviourCloning
 from baselines.published.method import PublishedQVIRL
 from experiments.runs.building import build
 from experiments.runs.identity import fingerprint
+from qvirl.fit import prepare_model
 from tests.small import BC, QVIRL, TASK, result_of
 
 
@@ -39,12 +40,13 @@ def test_a_fit_leaves_a_whole_run_folder(run, demos):
     assert "expert's policy is not known: best_action_coverage" in (run / "run.log").read_text()
     assert len(result["provenance"]["demonstrations_hash"]) == 64
     assert {path.name for path in (run / "figures").iterdir()} == {
-        f"{name}.{kind}"
-        for name in ("reward_band", "uncertainty")
-        for kind in ("csv", "pdf", "png")
+        name + ending
+        for name in ("reward_band", "uncertainty", "terms", "reward_curves", "reward_map")
+        for ending in (".csv", ".pdf", ".png", "_figure.tex")
     } | {"calibration.csv"}
     history = [json.loads(line) for line in (run / "history.jsonl").read_text().splitlines()]
-    assert {row["phase"] for row in history} == {"prior", "cloning", "mode", "laplace", "elbo"}
+    phases = list(dict.fromkeys(row["phase"] for row in history))
+    assert phases == ["cloning", "practice", "prior", "bellman", "elbo"]
     beyond = (np.abs(np.load(demos)["actions"]) > 2).sum()
     assert f"Clipped {beyond} of 200 action entries" in (run / "run.log").read_text()
     assert qvirl.load(run / "model").beta == metrics["beta"]
@@ -171,7 +173,7 @@ def test_a_trained_expert_gives_demonstrations(qvirl_command, tmp_path):
     ("option", "message"),
     [
         ("demos.path={folder}/nan.npz", "row 0 has a NaN or an infinity"),
-        ("demos.path={folder}/uneven.npz", "observations has 200, actions has 3"),
+        ("demos.path={folder}/uneven.npz", "actions has 3 rows, but terminals has 200"),
         ("demos.path={folder}/empty.npz", "the file is empty"),
         ("demos.path={folder}/absent.npz", "No such file"),
         ("auxiliary.path={folder}/empty.npz", "the file is empty"),
@@ -185,10 +187,10 @@ def test_a_trained_expert_gives_demonstrations(qvirl_command, tmp_path):
         ("+demos.nois=0.9", "nois"),
         ("+sead=1", "sead"),
         ("method=magic", "magic"),
-        ("method.elbo.state_value=clark", "state_value must be one of moments, max_mean"),
+        ("method.elbo.state_value=clark", "state_value must be one of max_mean, moments"),
         ("method.gamma=.nan", "gamma must be"),
         ("wandb.mode=sideways", "wandb.mode must be one of"),
-        ("method.model.learning_rate=1000", "mode diverged at step"),
+        ("method.model.cloning.learning_rate=1e30", "cloning diverged at step"),
     ],
 )
 def test_bad_input_gets_one_clear_message(qvirl_command, demos, tmp_path, capsys, option, message):
@@ -223,12 +225,14 @@ def test_the_config_repeats_the_librarys_defaults_exactly():
             hydra.compose("fit", [f"method={name}"])
             for name in ("qvirl", "bc", "valuewalk", "qvirl_published")
         )
-    method, parameters = build(config.method), inspect.signature(qvirl.fit_qvirl).parameters
-    for name in "beta", "gamma", "form", "model", "elbo":
-        assert getattr(method, name) == parameters[name].default
-    assert method.features == qvirl.Features()
-    sampler, parameters = build(valuewalk.method), inspect.signature(qvirl.fit_valuewalk).parameters
-    for name in "beta", "gamma", "form", "model", "nuts":
-        assert getattr(sampler, name) == parameters[name].default
+    shared = inspect.signature(prepare_model).parameters
+    for engine, fit, own in (
+        (config, qvirl.fit_qvirl, "elbo"),
+        (valuewalk, qvirl.fit_valuewalk, "nuts"),
+    ):
+        method, parameters = build(engine.method), {**shared, **inspect.signature(fit).parameters}
+        for name in "beta", "gamma", "form", "components", "model", own:
+            assert getattr(method, name) == parameters[name].default
+        assert (method.features, method.prior) == (qvirl.Features(), qvirl.SparsePrior())
     assert replace(build(published.method), prior=PublishedQVIRL.prior) == PublishedQVIRL()
     assert build(cloning.method) == BehaviourCloning()
