@@ -32,6 +32,14 @@ hydra:
         - method=avril_ddpg
         - method.features.activation=elu,relu
         - ++method.learning_rate=0.005,0.0015
+      sqil:
+        - method=sqil
+        - ++method.agent.cloning_weight=8.0,2.0
+        - ++method.agent.learner.learning_rate=0.002,0.0005
+      airl:
+        - method=airl
+        - ++method.agent.learner.learning_rate=0.002,0.0005
+        - ++method.gradient_penalty=10.0,0.3
       sqil_ddpg:
         - method=sqil_ddpg
         - ++method.agent.learner.td3=true,false

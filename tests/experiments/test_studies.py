@@ -16,7 +16,7 @@ from experiments.runs.building import build
 from experiments.runs.identity import settings_of
 from qvirl import tabular
 from qvirl.posterior.distributions import Prediction
-from tests.small import QVIRL, TASK
+from tests.small import QVIRL, TASK, small_clone
 
 
 @pytest.fixture
@@ -105,10 +105,16 @@ def summarise(qvirl_command, folder, *options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["avril", "avril_ddpg"])
-def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path, method):
-    table = summarise(qvirl_command, tmp_path, f"method={method}", "env=pendulum")
-    assert table.loc[method, "normalized_return"] >= 0.8
+@pytest.mark.parametrize(("method", "seeds"), [("avril", "0,1,2"), ("avril_ddpg", "0")])
+def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path, method, seeds):
+    options = (
+        f"method={method}",
+        "env=pendulum",
+        f"seed={seeds}",
+        *small_clone("control", "control.cloning"),
+    )
+    table = summarise(qvirl_command, tmp_path, *options)
+    assert table["normalized_return"].mean() >= 0.8
 
 
 @pytest.mark.slow
@@ -128,9 +134,9 @@ def test_a_gridworld_job_sets_its_methods_side_by_side(qvirl_command, tmp_path, 
 
 @pytest.mark.slow
 def test_a_world_job_records_an_engine_that_fails_and_keeps_the_others(qvirl_command, tmp_path):
-    options = "job=world", "env.id=lq", "features=quadratic", "kernel=null", "~gaussians.moments"
+    options = "job=world", "env.id=lq", "features=quadratic"
     table = summarise(qvirl_command, tmp_path, *options, "+nuts.draws=10", "+nuts.max_draws=10")
-    assert table["finished"].dropna().to_dict() == {"laplace": 1, "max_mean": 1, "valuewalk": 0}
+    assert table["finished"].dropna().to_dict() == {"laplace": 1, "qvirl": 1, "valuewalk": 0}
     assert table.loc["laplace", "reward_sd_ratio"] == pytest.approx(1, abs=0.15)
     assert np.isnan(table.loc["valuewalk", "reward_sd_ratio"])
 

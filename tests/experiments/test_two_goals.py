@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import qvirl
@@ -47,17 +48,21 @@ def test_no_gaussian_can_match_it(exact):
     assert shifted["sliced_w1"] == pytest.approx(2 / np.pi, abs=0.05)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
-def test_both_engines_find_both_peaks_and_weigh_them(fit):
-    truth = world.two_goal_world(0, 20)
+def fitted_scores(fit, seed):
+    truth = world.two_goal_world(seed, 20)
     known = {"prior": world.PRIOR, "beta": world.BETA, "gamma": world.GAMMA}
     posterior = fit(truth.demos, truth.aux, action_bounds=(-1, 1), **known)
     rewards = posterior.reward(world.GOALS, np.zeros((2, 1))).sample(jax.random.key(0), 2000)
-    scores = score(np.linalg.solve(world.bumps(world.GOALS), rewards.T).T, truth.exact)
-    print(scores, posterior.diagnostics)
-    assert scores["plausible_share"] >= 0.7
-    assert scores["lesser_goal_share"] >= 0.35
+    return score(np.linalg.solve(world.bumps(world.GOALS), rewards.T).T, truth.exact)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fit", [qvirl.fit_qvirl, qvirl.fit_valuewalk])
+def test_both_engines_find_both_peaks_and_weigh_them(fit):
+    scores = pd.DataFrame(fitted_scores(fit, seed) for seed in range(5))
+    print(scores.to_string())
+    assert scores["plausible_share"].mean() >= 0.7
+    assert scores["lesser_goal_share"].mean() >= 0.35
 
 
 def test_a_strategys_lead_leaves_out_the_start():

@@ -232,12 +232,13 @@ def assert_weights_exact(means, sds, worlds):
 
 @pytest.mark.slow
 def test_the_obstacle_worlds_weights_are_exact_and_the_evidence_needs_the_obstacle():
-    world = obstacle.obstacle_world(0, 50)
-    posterior = fit_features(world)
-    assert posterior.weights.names == obstacle.NAMES
-    assert_weights_exact([posterior.weights.mean], [posterior.weights.sd], [world])
-    lesser = fit_features(world, prior=without(world, "obstacle"))
-    assert posterior.log_evidence - lesser.log_evidence > 20
+    worlds = [obstacle.obstacle_world(seed, 50) for seed in range(3)]
+    posteriors = [fit_features(world) for world in worlds]
+    weights = [posterior.weights for posterior in posteriors]
+    assert weights[0].names == obstacle.NAMES
+    lesser = fit_features(worlds[0], prior=without(worlds[0], "obstacle"))
+    assert posteriors[0].log_evidence - lesser.log_evidence > 20
+    assert_weights_exact([each.mean for each in weights], [each.sd for each in weights], worlds)
 
 
 def read_feature_worlds(shared):

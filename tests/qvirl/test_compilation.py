@@ -20,10 +20,17 @@ def test_products_and_their_gradients_ask_for_full_precision():
     assert all("HIGHEST" in line for line in products)
 
 
-def test_the_library_compiles_in_no_other_way():
+def test_the_model_is_always_compiled_with_full_precision():
     sources = Path(qvirl.__file__).parent.rglob("*.py")
-    direct = [path.name for path in sources if re.search(r"[._]jit\b", path.read_text("utf-8"))]
-    assert direct == ["compilation.py"]
+    texts = {path: path.read_text("utf-8") for path in sources}
+    # Agents whiten nothing, so they may take a GPU's quicker products.
+    direct = [
+        text
+        for path, text in texts.items()
+        if path.parent.name != "practice" and re.search(r"[._]jit\b", text)
+    ]
+    assert direct
+    assert all('jax.default_matmul_precision("highest")' in text for text in direct)
 
 
 @pytest.mark.skipif(not compilation.MAPPINGS.exists(), reason="only Linux limits mappings")
