@@ -42,4 +42,5 @@ def test_a_fit_makes_no_copy_of_the_observations(small):
         tracemalloc.stop()
         return most
 
-    assert peak(80_000) < 0.75 * 80_000 * 300 * 4
+    # Enough rows that a copy would dwarf the work on a fixed number of them, about 110 MB.
+    assert peak(200_000) < 0.75 * 200_000 * 300 * 4
