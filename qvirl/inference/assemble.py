@@ -17,6 +17,7 @@ from qvirl.posterior.posterior import Posterior, QPosterior
 from qvirl.posterior.q_process import QProcess
 from qvirl.posterior.quadratic import QuadraticQPosterior
 from qvirl.posterior.reward import RewardPosterior
+from qvirl.reward.comparison import SEGMENT_LENGTH
 from qvirl.support.arrays import map_blocks
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,9 @@ def assemble_posterior(model: Model, answer: Answer, apprentice: Any = None) -> 
     if len(problem.demos) and not (model.peaks or len(comparisons.rows)):
         log.warning(
             "The reward's posterior is its prior: Q cannot be solved for in this task, and there "
-            "are no auxiliary episodes to compare the expert with. Give aux or env"
+            "are no auxiliary episodes to compare the expert with. Give env, or aux with episodes "
+            "that terminate or have at least %d steps",
+            SEGMENT_LENGTH,
         )
     diagnostics = {name: float(value) for name, value in diagnostics.items()}
     return Posterior(rewards, q, model.beta, problem.gamma, evidence, diagnostics, apprentice)
