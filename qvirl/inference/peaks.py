@@ -129,9 +129,9 @@ class Search:
         posterior = link.factor().posterior(self.prior_sd)
         return Peak(successors, solution, expansion, link, *posterior, float(residual))
 
-    def others(self, first: Peak, rng: np.random.Generator) -> list[Peak]:
-        """All the peaks that are reached from the policies of a few rewards from the prior."""
-        peaks, draws = [first], rng.normal(size=(OTHER_STARTS // 2, len(self.prior_sd)))
+    def with_others(self, peaks: list[Peak], rng: np.random.Generator) -> list[Peak]:
+        """These peaks, and any that the policies of a few rewards from the prior lead to."""
+        first, draws = peaks[0], rng.normal(size=(OTHER_STARTS // 2, len(self.prior_sd)))
         for w in np.vstack([draws, -draws]) * self.prior_sd:
             successors, solution = first.successors, first.solution
             for _ in range(2):

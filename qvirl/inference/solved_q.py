@@ -62,9 +62,9 @@ class SolvedQ:
         for index, count in enumerate(counts):
             basis, search = _search(problem, rewards, network, count, beta)
             peaks = [search.from_base()] if best is None else best._carried_to(search)
-            # Other peaks are sought once, in the smallest basis that can tell them apart.
-            if index == min(1, len(counts) - 1):
-                peaks = search.others(peaks[0], rng)
+            # Small bases are cheap to search, but the smallest may not express another peak's Q.
+            if index in (min(1, len(counts) - 1), 2):
+                peaks = search.with_others(peaks, rng)
             grown = cls(basis, search, peaks)
             evidence = {"log_evidence": grown.log_evidence}
             problem.progress("bellman", index + 1, len(counts) + 1, evidence)

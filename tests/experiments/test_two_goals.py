@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import numpy as np
 import pandas as pd
@@ -71,6 +73,13 @@ def test_both_engines_find_both_peaks_and_weigh_them(scores):
 @pytest.mark.xfail(strict=False, reason="QVIRL's share is 0.54 on average, and 0.26 on seed 0")
 def test_most_draws_lie_where_the_exact_posterior_does(scores):
     assert scores["plausible_share"].mean() >= 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [101, 108])
+def test_a_peak_that_the_smallest_basis_cannot_express_is_found(seed):
+    fit = partial(qvirl.fit_qvirl, seed=seed)
+    assert fitted_scores(fit, seed)["lesser_goal_share"] >= 0.35
 
 
 def test_a_strategys_lead_leaves_out_the_start():
