@@ -12,7 +12,7 @@ from experiments.cli.environment import configure_jax
 
 SMALL = [
     *("auxiliary.transitions=200", "method.features.hidden=[8]", "method.features.landmarks=4"),
-    *("method.model.steps=100", "method.model.cloning.steps=100", "method.beta=30"),
+    *("method.model.steps=4", "method.model.cloning.steps=100", "method.beta=30"),
 ]
 
 
@@ -87,7 +87,7 @@ def test_the_engines_benchmark_accounts_for_all_of_the_time(qvirl_command, capsy
     lines = [line.rsplit(maxsplit=1) for line in capsys.readouterr().out.splitlines()[3:]]
     rows = {name: float(value) for name, value in lines}
     phases = {name.strip(): value for name, value in rows.items() if name.startswith(" ")}
-    assert list(phases) == ["prior", "cloning", "mode", "laplace", "pilot", "nuts", "read-out"]
+    assert list(phases) == ["prior", "bellman", "nuts", "read-out"]
     assert sum(phases.values()) == pytest.approx(rows["warm, CPU s"], rel=0.02)
     assert rows["data, MB"] == pytest.approx(450 * (7 * 4 + 2) / 1e6)
     assert rows["least ESS of test rewards"] > 20
