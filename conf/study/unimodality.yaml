@@ -11,4 +11,4 @@ hydra:
         - auxiliary.transitions=1900
         - apprentice=greedy
         - seed=0,1,2
-      two_goals: [job=two_goals, ~methods.avril_ddpg, "seed=0,1,2"]
+      two_goals: [job=two_goals, ~methods.avril_ddpg, seed=range(10)]

@@ -246,7 +246,7 @@ def test_the_obstacle_worlds_evidence_needs_the_obstacle(obstacle_fit):
 
 @pytest.mark.slow
 @pytest.mark.xfail(
-    strict=False,
+    strict=True,
     reason="the median weight is 1.25 exact sds off here, and 1.09 over seeds 0 to 2",
 )
 def test_the_obstacle_worlds_weights_are_exact(obstacle_fit):

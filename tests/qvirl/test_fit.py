@@ -99,7 +99,7 @@ def test_where_nothing_terminates_the_bonus_for_living_keeps_its_prior(reference
             {},
             id="network_laplace",
             marks=pytest.mark.xfail(
-                strict=False,
+                strict=True,
                 reason="with no ELBO steps, the likelihood's quadratic expansion charges too "
                 "little for dropping an action's cost, and Q can lose its curvature in that action",
             ),

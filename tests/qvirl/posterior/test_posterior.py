@@ -49,7 +49,7 @@ def posterior(request, data, small):
 
 
 LINEARISED = pytest.mark.xfail(
-    strict=False,
+    strict=True,
     reason="the stated moments are linearised, and miss the few draws that leave the bound at the "
     "last state, three sds out, where saturated actions never told the curvature",
 )
@@ -57,14 +57,11 @@ LINEARISED = pytest.mark.xfail(
 
 @pytest.mark.parametrize(
     ("quantity", "states"),
-    [
-        ("reward", 4),
-        ("q_value", 4),
-        ("best_action", 3),
-        pytest.param("best_action", 4, marks=LINEARISED),
-    ],
+    [("reward", 4), ("q_value", 4), ("best_action", 3), ("best_action", 4)],
 )
-def test_draws_have_the_stated_moments(posterior, quantity, states):
+def test_draws_have_the_stated_moments(posterior, quantity, states, request):
+    if (quantity, states) == ("best_action", 4) and "bellman_error" in posterior.diagnostics:
+        request.applymarker(LINEARISED)
     arguments = [OBSERVATIONS[:states]] + ([] if quantity == "best_action" else [ACTIONS[:states]])
     prediction = getattr(posterior, quantity)(*arguments)
     draws = prediction.sample(KEY, (100, 100))
