@@ -47,6 +47,8 @@ SMALLER = {
     "benchmark queries": "--rows 1 10",
     "benchmark a3c": "--steps 1000 --repeats 1",
     r".* -m .*study=": "seed=0",
+    ".*study=sensitivity": "+apprentice.steps=20",
+    ".*study=calibration": "hydra.sweeper.only=lq features=quadratic",
     "worlds": "--count 1 --features quadratic",
     "review$": "--set launcher=sequential",
 }
@@ -54,6 +56,7 @@ SMALLER = {
 ARGUMENTS = {
     "export RUNS --out FILE": "export runs/MY_FIT --out mine.jsonl",
     "FILE": "hopper.npz",
+    "KIND": "lq",
     r"\b(\w*RUNS?|REFERENCE)\b": "runs/MY_FIT",
     r" launcher=\w+| hydra\.launcher\.\S+": "",  # The launchers have tests of their own.
 }
