@@ -47,8 +47,8 @@ SMALLER = {
     "benchmark queries": "--rows 1 10",
     "benchmark a3c": "--steps 1000 --repeats 1",
     r".* -m .*study=": "seed=0",
-    ".*study=sensitivity": "+apprentice.steps=20",
-    ".*study=calibration": "hydra.sweeper.only=lq features=quadratic",
+    ".*(study=sensitivity|job=ablations)": "+apprentice.steps=20",
+    ".*study=calibration": "hydra.sweeper.only=lq",
     "worlds": "--count 1 --features quadratic",
     "review$": "--set launcher=sequential",
 }
