@@ -70,7 +70,7 @@ def test_both_engines_find_both_peaks_and_weigh_them(scores):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="the better goal is overstated, so the share is about 0.55")
+@pytest.mark.xfail(strict=True, reason="the better goal is overstated, so the share is about 0.6")
 def test_most_draws_lie_where_the_exact_posterior_does(scores):
     assert scores["plausible_share"].mean() >= 0.7
 
