@@ -57,6 +57,13 @@ def test_each_figure_is_a_vector_pdf_of_the_texts_width(figures):
         assert len(pd.read_csv(figures / f"{name}.csv"))
 
 
+def test_a_method_that_ran_on_one_task_is_drawn_on_that_task_alone(qvirl_command, tmp_path):
+    for method, task in ("qvirl", "A-v0"), ("qvirl", "B-v0"), ("bc", "A-v0"):
+        write_run(tmp_path / "runs", method, 0, 0.5, task, 1)
+    assert qvirl_command("figures", tmp_path / "runs", "--out", tmp_path) == 0
+    assert len(pd.read_csv(tmp_path / "likelihood.csv").query("series == 'Cloning'")) == 1
+
+
 def test_the_numbers_behind_a_figure(figures):
     points = pd.read_csv(figures / "return.csv").query("x == 'B&'").set_index("series")
     assert points.loc["Cloning", ["estimate", "high"]].tolist() == pytest.approx(

@@ -36,10 +36,12 @@ def dots(panel: Panel) -> None:
     gap = 0.8 / (len(panel.looks) + 1)
     for i, (points, runs, look) in enumerate(panel.each_series()):
         shift = gap * (i + 1) - 0.4
-        beside = runs["x"].map(tasks) + shift + min(gap / 3, 0.05 * len(tasks) / panel.width)
+        # A series may have no rows in this panel, and an empty column of text maps to text.
+        at_points, at_runs = (rows["x"].map(tasks).astype(float) + shift for rows in (points, runs))
+        beside = at_runs + min(gap / 3, 0.05 * len(tasks) / panel.width)
         seeds = runs["value"].where(runs.groupby("x")["value"].transform("count") > 1)
         panel.axes.scatter(beside, seeds, s=5, color=look["color"], alpha=0.45, linewidths=0)
-        _estimates(panel.axes, points["x"].map(tasks) + shift, points, look | {"linestyle": ""})
+        _estimates(panel.axes, at_points, points, look | {"linestyle": ""})
     for place in range(1, len(tasks), 2):
         panel.axes.axvspan(place - 0.5, place + 0.5, color="#f4f4f4", linewidth=0, zorder=-1)
     _name_places(panel, [] if panel.points["panel"].any() else list(tasks))

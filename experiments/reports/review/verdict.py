@@ -144,7 +144,7 @@ def _winners(standings: list[Standing]) -> Iterator[str]:
         surely = "all" if clear == len(contests) else clear or "none"
         yield f"{contests[0].best} scores highest in each of {total}, clearly so in {surely}"
     elif not wins:
-        yield f"no method clearly wins any of {total}"
+        yield f"no single method is clearly ahead of all the rest in any of {total}"
     else:
         outcomes = [f"{name} clearly wins {count}" for name, count in wins.most_common()]
         if clear <= MOST_NAMED:
@@ -274,7 +274,7 @@ def _coverage(results: Results) -> Iterator[str]:
         worst = scores.loc[scores["estimate"].idxmin()]
         if worst["estimate"] < LEVEL - COVERAGE_SLACK:
             place = f", most of all on {worst['task']}" * (scores["task"].nunique() > 1)
-            part += f" (overconfident{place})"
+            part += f" ({'perhaps ' * bool(worst['high'] >= LEVEL)}overconfident{place})"
         elif worst["estimate"] > LEVEL + COVERAGE_SLACK:
             part += " (cautious)"
         parts.append(part)
