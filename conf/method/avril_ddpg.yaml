@@ -5,3 +5,5 @@ defaults:
 _target_: baselines.avril.method.AVRILDDPG
 name: avril_ddpg
 samples: 12  # actions that estimate each normaliser
+features:
+  activation: relu

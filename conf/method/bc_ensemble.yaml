@@ -1,4 +1,4 @@
-defaults: [bc_tuned, _self_]
+defaults: [bc, _self_]
 _target_: baselines.ensemble.Ensemble
 name: bc_ensemble
 members: 5

@@ -7,7 +7,7 @@ hydra:
     parts:
       one:
         - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
-        - &offline method=qvirl,bc_tuned,avril_tuned,avril_ddpg_tuned
+        - &offline method=qvirl,bc,avril,avril_ddpg
         - &one demos.trajectories=1
         - &five seed=0,1,2,3,4
       ten: [*tasks, *offline, demos.trajectories=10, *five]

@@ -59,14 +59,15 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
     trials = {(job.method.name, repr(job.method)) for job in jobs}
     derived = {"valuewalk", "qvirl_no_prior", "bc_ensemble"}
-    tuned = {name for name in methods - derived if not name.endswith(("_mixture", "_tuned"))}
+    tuned = {name for name in methods - derived if not name.endswith("_mixture")}
     assert Counter(name for name, _ in trials) == dict.fromkeys(tuned, 4)
     assert {job.seed for job in jobs} == {100}
 
 
 @pytest.mark.slow
 def test_the_compared_baselines_are_the_recorded_winners(qvirl_command, jobs, tmp_path):
-    trials = pd.read_csv(Path(__file__).parents[2] / "docs/results/tuning.csv")
+    records = (Path(__file__).parents[2] / "docs/results").glob("tuning*.csv")
+    trials = pd.concat(map(pd.read_csv, records))
     trials["trial"] = trials["group"].str.replace(r" env\.id=\S+", "", regex=True)
     distances = trials.groupby(["method", "trial"])["occupancy_distance"].mean()
     options = "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
@@ -105,12 +106,12 @@ def summarise(qvirl_command, folder, *options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("method", "seeds"), [("avril", "0,1,2"), ("avril_ddpg", "0")])
-def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path, method, seeds):
+@pytest.mark.parametrize("method", ["avril", "avril_ddpg"])
+def test_the_offline_baselines_solve_pendulum_by_default(qvirl_command, tmp_path, method):
     options = (
         f"method={method}",
         "env=pendulum",
-        f"seed={seeds}",
+        "seed=0,1,2",
         *small_clone("control", "control.cloning"),
     )
     table = summarise(qvirl_command, tmp_path, *options)
