@@ -6,16 +6,23 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-METHOD_PARTS = "Running it, How it works, Settings, Departures from the paper, Checks, Limits"
+GRIDWORLD_ROWS = {
+    "valuewalk": "ValueWalk",
+    "no_determinant": "ValueWalk without the determinant",
+    "qvirl_clark": "QVIRL with Clark's maximum",
+    "avril": r"AVRIL at $\lambda=0.165$",
+    "prior": "The prior",
+}
 
 
-def headings(page, level="#+"):
-    return re.findall(rf"^{level} (.*)", page.read_text("utf-8"), re.M)
+def headings(page):
+    return re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -28,9 +35,29 @@ def test_links_lead_somewhere(page):
             assert anchor in [slug.replace(" ", "-") for slug in slugs], path
 
 
-def test_every_methods_page_has_the_same_parts():
-    parts = {", ".join(headings(page, "##")) for page in ROOT.glob("docs/methods/*.md")}
-    assert parts == {METHOD_PARTS}
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    packages = "qvirl|baselines|experiments|conf|scripts|tests"
+    named = re.findall(rf"`((?:{packages})/[\w./]*)`", page.read_text("utf-8"))
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_every_method_is_described():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    names = [file.stem for file in ROOT.glob("conf/method/*.yaml")]
+    assert [name for name in names if not re.search(rf"`(method=)?{name}`", text)] == []
+
+
+def test_the_gridworld_table_holds_the_means_of_the_recorded_runs():
+    runs = pd.read_csv(ROOT / "docs/results/reproduction.csv")
+    columns = ["w1_to_valuewalk", "log_density", "coverage", "normalized_return"]
+    means = runs[runs["group"].str.startswith("method=tabular")].groupby("method")[columns].mean()
+    rows = [
+        " | ".join([name, *map("{:.2f}".format, means.loc[method])])
+        for method, name in GRIDWORLD_ROWS.items()
+    ]
+    shown = re.findall(r"^\| (.*\d) \|$", (ROOT / "docs/tabular.md").read_text("utf-8"), re.M)
+    assert shown == rows
 
 
 def test_the_citation_file_has_this_version():
