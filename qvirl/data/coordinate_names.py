@@ -26,7 +26,7 @@ SKIPPED_POSITIONS = {
     **{"half_cheetah": 1, "hopper": 1, "walker2d": 1, "inverted_pendulum": 0},
     **{"ant": 2, "humanoid": 2, "humanoidstandup": 2, "swimmer": 2},
 }
-# MuJoCo's joint types. The library itself does not import MuJoCo.
+# MuJoCo's joint types, so that naming coordinates need not import it.
 FREE, BALL, SLIDE, HINGE = range(4)
 # Along, and about, the x, y and z axes.
 POSITIONS = "forward position", "sideways position", "{body} height"

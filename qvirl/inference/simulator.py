@@ -22,6 +22,7 @@ from qvirl.inference.problem import Problem
 from qvirl.practice.gather import RewardFunction, gather
 from qvirl.practice.settings import Practice
 from qvirl.support.errors import InputError
+from qvirl.support.mujoco_log import mujoco_warnings_logged
 
 Env = str | Callable[[], gym.Env]
 
@@ -46,7 +47,8 @@ class Simulator(NamedTuple):
 
         def make() -> gym.Env:
             try:
-                made = gym.make(env) if isinstance(env, str) else env()
+                with mujoco_warnings_logged():
+                    made = gym.make(env) if isinstance(env, str) else env()
             except gym.error.Error as error:
                 raise InputError(f"cannot make the environment {env}: {error}") from error
             flat = len(made.observation_space.shape or ()) == 1

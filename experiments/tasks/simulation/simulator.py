@@ -1,7 +1,6 @@
 """A Gymnasium task with continuous or discrete actions."""
 
 import functools
-import logging
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +14,7 @@ from experiments.tasks.rewards.terms import KnownReward, ReplacedReward, read_te
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
 from qvirl.support.errors import require_positive
-
-log = logging.getLogger(__name__)
+from qvirl.support.mujoco_log import log_once
 
 # For tasks that were registered without one.
 DEFAULT_TIME_LIMIT = 1000
@@ -74,7 +72,7 @@ class Simulator:
 
     def make(self) -> gym.Env:
         # With a handler of ours, MuJoCo leaves no MUJOCO_LOG.TXT in the working folder.
-        mujoco.set_mju_user_warning(_log_once)
+        mujoco.set_mju_user_warning(log_once)
         try:
             env = gym.make(self.gymnasium_id, **self.kwargs)
         except (gym.error.Error, ImportError, OSError, TypeError, ValueError) as error:
@@ -136,8 +134,3 @@ def _has_friction(model: mujoco.MjModel) -> bool:
     may_touch = (model.geom_contype[:, None] & model.geom_conaffinity > 0) & (body[:, None] != body)
     rough = np.maximum.outer(model.geom_condim, model.geom_condim) > 1
     return bool((may_touch & rough).any() or (model.pair_dim > 1).any())
-
-
-@functools.cache
-def _log_once(message: str) -> None:
-    log.log(logging.DEBUG if "deprecated" in message else logging.WARNING, "MuJoCo: %s", message)
