@@ -11,7 +11,7 @@ from scipy.special import log_softmax, logsumexp
 from qvirl.data.discrete_actions import Choices, as_indices
 from qvirl.data.units import Units
 from qvirl.posterior.distributions import Actions, Observations, Prediction
-from qvirl.posterior.greedy import Peaks
+from qvirl.posterior.greedy import CompiledPolicy, greedy_policy
 from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.linear_q import QBasis
 from qvirl.storage import storable
@@ -67,8 +67,8 @@ class DiscreteQPosterior:
         return self.units.choose(self._peaks, observations)
 
     @cached_property
-    def _peaks(self) -> Peaks:
-        return Peaks(self.basis, self.weights.mean)
+    def _peaks(self) -> CompiledPolicy:
+        return greedy_policy(self.basis, self.weights.mean)
 
     def _drawn_tables(self, observations: Observations) -> Float[np.ndarray, "n draws act"]:
         draws = self.weights.sample(np.random.default_rng(0), DRAWS)

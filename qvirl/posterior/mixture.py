@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Float
 from qvirl.data.units import Units
 from qvirl.posterior.action_mixture import ActionMixture
 from qvirl.posterior.distributions import Actions, DrawnPrediction, Observations, Prediction
-from qvirl.posterior.greedy import Peaks
+from qvirl.posterior.greedy import CompiledPolicy, greedy_policy
 from qvirl.posterior.weights import WeightDistribution
 from qvirl.q.family import action_values
 from qvirl.q.linear_q import QBasis, Weights
@@ -55,8 +55,8 @@ class MixtureQPosterior:
         return self.units.act(self._peaks, observations)
 
     @cached_property
-    def _peaks(self) -> Peaks:
-        return Peaks(self.basis, self.weights.mean)
+    def _peaks(self) -> CompiledPolicy:
+        return greedy_policy(self.basis, self.weights.mean)
 
     def _draw(
         self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator, count: int

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
+from qvirl.cloning.actor import ClonedActor
 from qvirl.data.discrete_actions import one_hot
 from qvirl.data.transitions import Transitions
 from qvirl.data.units import Units
 from qvirl.posterior.callables import without_callables
 from qvirl.posterior.discrete import DiscreteQPosterior
 from qvirl.posterior.distributions import Actions, Observations, Prediction, SinglePrediction
+from qvirl.posterior.greedy import CompiledPolicy, cloned_policy
 from qvirl.posterior.mixture import MixtureQPosterior
 from qvirl.posterior.quadratic import QuadraticQPosterior
 from qvirl.posterior.reward import NamedWeights, RewardPosterior
@@ -238,6 +241,9 @@ class Posterior:
         """The apprentice's action or, if there is none, the best one under the mean of Q."""
         if self.apprentice is None:
             return self.q.act(observations)
+        if isinstance(self.apprentice, ClonedActor):
+            units = self.apprentice.units
+            return (units.choose if self.action_count else units.act)(self._clone, observations)
         states = self.units.user_observations(observations)
         starts = range(0, max(len(states), 1), APPRENTICE_BLOCK)
         blocks = [self.apprentice.act(states[i : i + APPRENTICE_BLOCK]) for i in starts]
@@ -269,6 +275,10 @@ class Posterior:
         from qvirl.posterior.description import as_html
 
         return as_html(self)
+
+    @cached_property
+    def _clone(self) -> CompiledPolicy:
+        return cloned_policy(self.apprentice.network)
 
     def _shaped(self, batch: Prediction, observations: Observations) -> Prediction:
         return SinglePrediction(batch) if self.units.is_single(observations) else batch

@@ -15,7 +15,7 @@ from qvirl.posterior.distributions import (
     Prediction,
     TruncatedActions,
 )
-from qvirl.posterior.greedy import Peaks
+from qvirl.posterior.greedy import CompiledPolicy, greedy_policy
 from qvirl.posterior.q_process import QProcess
 from qvirl.storage import storable
 
@@ -68,5 +68,5 @@ class QuadraticQPosterior:
         return self.units.act(self._peaks, observations)
 
     @cached_property
-    def _peaks(self) -> Peaks:
-        return Peaks(self.q_process.basis, self.q_process.weights.mean)
+    def _peaks(self) -> CompiledPolicy:
+        return greedy_policy(self.q_process.basis, self.q_process.weights.mean)

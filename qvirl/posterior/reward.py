@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
 from qvirl.posterior.distributions import DrawnPrediction, LazyPrediction, Prediction
-from qvirl.posterior.reward_function import RewardFunction
+from qvirl.posterior.reward_function import BLOCK, RewardFunction, RewardVariance, by_block
 from qvirl.posterior.weights import SampledWeights, WeightDistribution
 from qvirl.reward.basis import RewardBasis
 from qvirl.reward.kernels import Function, Points
@@ -18,7 +18,6 @@ from qvirl.storage import storable
 from qvirl.support.errors import InputError
 from qvirl.support.randomness import correlated_noise
 
-BLOCK = 4096
 # The covariance of episodes' left-out parts is summed over at most this many of their steps.
 MOST_SUMMED_STEPS = 2000
 
@@ -43,22 +42,24 @@ class RewardPosterior:
     weights: WeightDistribution
 
     def __call__(self, z: Points) -> Prediction:
-        def variance(block: Points) -> Float[np.ndarray, " n"]:
-            features = self.basis.at(block)
-            learned = ((features[:, :-1] @ self.weights.scale) ** 2).sum(1)
-            return learned + self.basis.left_out_variance(block, features)
-
-        def variances() -> Float[np.ndarray, " n"]:
-            return np.concatenate([variance(x) for x in np.array_split(z, len(z) // BLOCK + 1)])
-
         def sample(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count n"]:
             return self._draws(self.basis.at(z), self._left_out(z), rng, count)
 
-        return LazyPrediction(self.mean(z), variances, sample)
+        mean = self.mean
+        if len(z) <= BLOCK:
+            at = mean.evaluate(z)
+            return LazyPrediction(mean.value(at), lambda: self._variance(at), sample)
+        # The kernel's values at many steps are too large to keep until the variance is read.
+        variance = partial(by_block, lambda block: self._variance(mean.evaluate(block)), z)
+        return LazyPrediction(mean(z), variance, sample)
 
     @cached_property
-    def mean(self) -> Function:
+    def mean(self) -> RewardFunction:
         return RewardFunction(self.basis, self.weights.mean)
+
+    @cached_property
+    def _variance(self) -> RewardVariance:
+        return RewardVariance(self.basis, self.weights.scale)
 
     def sums(self, episodes: Sequence[Points], discount: float) -> Prediction:
         """The joint distribution of each episode's discounted sum of rewards."""

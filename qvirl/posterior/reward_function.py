@@ -1,4 +1,6 @@
-"""The reward for one value of the weights, with all that does not depend on the step done once."""
+"""The reward's value and variance at given steps, with all that no step changes done once."""
+
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -12,11 +14,17 @@ from qvirl.reward.terms import Terms
 BLOCK = 128
 
 
-class RewardFunction:
-    """`basis.at(z) @ [*weights, 1]`, plus `extra(z)` if that is given.
+class Evaluated(NamedTuple):
+    """The prior's functions at the steps `z`. A part that the prior lacks has no columns."""
 
-    Built-in features, means and kernels are called directly. Only a user's need to be checked.
-    """
+    z: Points
+    features: Float[np.ndarray, "n named"]
+    cross: Float[np.ndarray, "n inputs"]
+    mean: Float[np.ndarray, " n"] | float
+
+
+class RewardFunction:
+    """`basis.at(z) @ [*weights, 1]`, plus `extra(z)` if that is given."""
 
     def __init__(
         self,
@@ -25,6 +33,7 @@ class RewardFunction:
         extra: Function | None = None,
     ) -> None:
         self._basis, self._extra, count = basis, extra, basis.named_count
+        self._named_weights = self._coefficients = np.zeros(0)
         if (named := basis.named) is not None:
             self._named_weights = named.mean + named.sd * weights[:count]
         if (smooth := basis.smooth) is not None:
@@ -34,22 +43,49 @@ class RewardFunction:
             self._cross = kernel.against(smooth.inputs) if built_in else None  # type: ignore[attr-defined]
 
     def __call__(self, z: Points) -> Float[np.ndarray, " n"]:
-        values = np.empty(len(z))
-        for start in range(0, len(z), BLOCK):
-            values[start : start + BLOCK] = self._block(z[start : start + BLOCK])
-        return values
+        return by_block(lambda block: self.value(self.evaluate(block)), z)
 
-    def _block(self, z: Points) -> Float[np.ndarray, " n"]:
+    def evaluate(self, z: Points) -> Evaluated:
+        """Built-in features, means and kernels are called directly. Only a user's are checked."""
         named, smooth, size = self._basis.named, self._basis.smooth, self._basis.observation_dim
-        step, values = (z[:, :size], z[:, size:]), np.zeros(len(z))
+        step, features = (z[:, :size], z[:, size:]), z[:, :0]
         if named is not None:
             built_in = isinstance(named.features, Terms)
             features = named.features(*step) if built_in else named.features_at(z, size)
-            values += features @ self._named_weights
-        if smooth is not None:
-            prior = smooth.prior
-            built_in = isinstance(prior.mean, QuadraticMean)
-            values += prior.mean(*step) if built_in else prior.mean_at(z, size)
-            cross = self._cross(z) if self._cross else prior.covariance(z, smooth.inputs)
-            values += cross @ self._coefficients
-        return values if self._extra is None else values + self._extra(z)
+        if smooth is None:
+            return Evaluated(z, features, z[:, :0], 0.0)
+        prior = smooth.prior
+        mean = (
+            prior.mean(*step) if isinstance(prior.mean, QuadraticMean) else prior.mean_at(z, size)
+        )
+        cross = self._cross(z) if self._cross else prior.covariance(z, smooth.inputs)
+        return Evaluated(z, features, cross, mean)
+
+    def value(self, at: Evaluated) -> Float[np.ndarray, " n"]:
+        values = at.features @ self._named_weights + at.mean + at.cross @ self._coefficients
+        return values if self._extra is None else values + self._extra(at.z)
+
+
+class RewardVariance:
+    """That of weights with covariance `scale scale'`, and of what the basis leaves out."""
+
+    def __init__(self, basis: RewardBasis, scale: Float[np.ndarray, "weights rank"]) -> None:
+        self._smooth = basis.smooth
+        self._named_scale, self._smooth_scale = np.split(scale.astype(float), [basis.named_count])
+        if basis.named is not None:
+            self._named_scale *= basis.named.sd[:, None]
+
+    def __call__(self, at: Evaluated) -> Float[np.ndarray, " n"]:
+        spread = at.features @ self._named_scale
+        if (smooth := self._smooth) is None:
+            return np.vecdot(spread, spread)
+        features = smooth.size * (at.cross @ smooth.projection)
+        spread += features @ self._smooth_scale
+        return np.vecdot(spread, spread) + smooth.left_out_variance(at.z, features)
+
+
+def by_block(function: Function, z: Points) -> Float[np.ndarray, " n"]:
+    values = np.empty(len(z))
+    for start in range(0, len(z), BLOCK):
+        values[start : start + BLOCK] = function(z[start : start + BLOCK])
+    return values

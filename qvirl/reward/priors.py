@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import ArrayLike, Bool, Float
 
-from qvirl.reward.kernels import Points, RBFKernel
+from qvirl.reward.kernels import MaternKernel, Points, RBFKernel
 from qvirl.storage import storable
 from qvirl.support.arrays import as_finite
 from qvirl.support.errors import InputError, require_non_negative, require_positive
@@ -64,6 +64,8 @@ class GPPrior:
         return _evaluate("kernel", self.kernel, [z1, z2], (len(z1), len(z2)))
 
     def variance_at(self, z: Points) -> Float[np.ndarray, " n"]:
+        if type(self.kernel) in (RBFKernel, MaternKernel):  # Theirs is the same everywhere.
+            return np.full(len(z), float(getattr(self.kernel, "scale", 1)) ** 2)
         blocks = np.array_split(z, len(z) // 128 + 1)
         return np.concatenate([np.diag(self.covariance(block, block)) for block in blocks])
 

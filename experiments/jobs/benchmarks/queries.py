@@ -4,6 +4,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +12,11 @@ import gymnasium as gym
 import jax
 import numpy as np
 import pandas as pd
+from jaxtyping import PRNGKeyArray
 
 import qvirl
+from qvirl.data.units import Units
+from qvirl.practice.actors import PractisedActor, TanhActor
 from qvirl.support.compilation import with_one_blas_thread
 from qvirl.support.progress import silent
 
@@ -28,14 +32,18 @@ def query_table(rows: list[int]) -> pd.DataFrame:
     rng, key = np.random.default_rng(0), jax.random.key(0)
     posterior = qvirl.fit_qvirl(
         _steps(rng, 300),
-        _steps(rng, 1000),
-        action_bounds=(-1, 1),
+        env="HalfCheetah-v5",
+        practice=qvirl.Practice(1000, kinds=["perturbed"]),
         model=qvirl.ModelSettings(cloning=qvirl.Cloning(20, folds=2, decays=(0.1,))),
         progress=silent,
     )
+    practised = replace(posterior, apprentice=_untrained_apprentice(posterior.units, key))
+    offline = replace(posterior, apprentice=None)
     drawn = posterior.sample_reward_function(key)
     queries: dict[str, Callable[..., object]] = {
-        "act": lambda observations, _: posterior.act(observations),
+        "act, after practice": lambda observations, _: practised.act(observations),
+        "act, by the clone": lambda observations, _: posterior.act(observations),
+        "act, with no simulator": lambda observations, _: offline.act(observations),
         "reward, its mean": lambda *step: posterior.reward(*step).mean,
         "reward, with its sd": lambda *step: posterior.reward(*step).sd,
         "a drawn reward function": drawn,
@@ -59,6 +67,12 @@ def query_table(rows: list[int]) -> pd.DataFrame:
         env.reset(seed=0)
         times["a step of LearnedReward", "1"] = _milliseconds(partial(env.step, steps.actions[0]))
     return pd.Series(times).rename_axis(["query", "rows"]).to_frame("ms")
+
+
+def _untrained_apprentice(units: Units, key: PRNGKeyArray) -> PractisedActor:
+    learner = qvirl.Practice().agent(qvirl.Practice.steps).learner
+    network = learner.greedy_network(learner.init(key, OBSERVATIONS, ACTIONS))
+    return PractisedActor(units.observations, TanhActor(network, units.actions))
 
 
 def _milliseconds(function: Callable[[], object]) -> float:

@@ -4,16 +4,18 @@ import pickle
 from dataclasses import replace
 
 import gymnasium as gym
+import jax
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from matplotlib.figure import Figure
 
 import qvirl
-from qvirl.posterior import greedy, slices
+from qvirl.cloning.actor import ClonedActor
+from qvirl.posterior import slices
 from qvirl.posterior.reward import RewardPosterior
 from qvirl.posterior.weights import GaussianWeights
-from qvirl.reward.basis import RewardBasis
+from qvirl.reward.basis import KernelFeatures, RewardBasis
 
 NAMES = "<b>cos</b>", "$\\sin", "speed"
 
@@ -139,13 +141,50 @@ def test_a_drawn_function_is_the_same_on_one_step_as_in_a_batch(fitted):
     assert abs(draws[0] - draws[1]).mean() > 0.01
 
 
-def test_a_new_batch_size_compiles_nothing(fitted):
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize("kind", ["default", "features", "rbf", "own kernel"])
+def test_the_quick_variance_is_the_diagonal_of_the_covariance(fitted, kind, rows):
+    rng, basis = np.random.default_rng(1), fitted.rewards.basis
+    kernels = {"rbf": qvirl.RBFKernel(2.0, 0.7), "own kernel": lambda x, y: (1 + x @ y.T) ** 2}
+    if kind in kernels:
+        smooth = KernelFeatures.of(qvirl.GPPrior(kernel=kernels[kind]), basis.inputs[:30], 5, 0.5)
+        basis = replace(basis, named=None, smooth=smooth)
+    elif kind == "features":
+        basis = with_features(fitted, [2, -1, 0]).rewards.basis.scaled(3.0, 1.0)
+    z, scale = rng.uniform(-2, 2, (rows, 4)), rng.normal(size=(len(basis.inclusions), 4))
+    features = basis.at(z)[:, :-1]
+    covariance = features @ scale @ scale.T @ features.T
+    if basis.smooth is not None:
+        covariance += basis.smooth.left_out_covariance(z, features[:, basis.named_count :])
+    rewards = RewardPosterior(basis, GaussianWeights(scale[:, 0], scale))
+    np.testing.assert_allclose(rewards(z).variance, np.diag(covariance), rtol=1e-6)
+
+
+@pytest.fixture(scope="module")
+def cloning(fitted):
+    """The clone is the apprentice wherever practice has not beaten it."""
+    return replace(fitted, apprentice=ClonedActor(fitted.units, fitted.q.q_process.basis.network))
+
+
+def test_the_clones_quick_actions_equal_its_own(cloning):
+    states = np.random.default_rng(1).normal(size=(200, 3))
+    expected = cloning.apprentice.act(states)
+    np.testing.assert_allclose(cloning.act(states), expected, atol=1e-5)
+    np.testing.assert_allclose(cloning.act(states[7]), expected[7], atol=1e-5)
+
+
+@pytest.mark.parametrize("which", ["fitted", "cloning"])
+def test_a_new_batch_size_compiles_nothing(which, request, caplog):
+    posterior = request.getfixturevalue(which)
     for count in 1, 2:
-        fitted.act(np.zeros((count, 3)))
-    programs = greedy._peaks._cache_size()
-    for count in 0, 7, 128, 300:
-        assert fitted.act(np.zeros((count, 3))).shape == (count, 1)
-    assert greedy._peaks._cache_size() == programs
+        posterior.act(np.zeros((count, 3)))
+    with jax.log_compiles():
+        for count in 0, 7, 128, 300:
+            assert posterior.act(np.zeros((count, 3))).shape == (count, 1)
+            assert posterior.reward(np.zeros((count, 3)), np.zeros((count, 1))).sd.shape == (count,)
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(0)
+    assert "Compiling" in caplog.text
 
 
 def test_a_posterior_that_has_answered_can_go_to_another_process(fitted):
