@@ -156,6 +156,20 @@ def test_any_metric_can_be_drawn_and_an_unknown_one_is_named(qvirl_command, runs
     assert "inches" in qvirl_command("figures", runs, "--width", 418)
 
 
+def test_runs_with_none_of_the_usual_metrics_get_a_figure_of_each_of_theirs(
+    qvirl_command, tmp_path
+):
+    usual = "normalized_return", "log_likelihood", "reward_spearman_segments", "fit_seconds"
+    for seed in range(3):
+        own = {"qvirl/sliced_w1": seed, "qvirl/finished": 1, "exact/sliced_w1": 0, "exact/../x": 1}
+        write_run(tmp_path, "posteriors", seed, 1.0, "two_goals", **dict.fromkeys(usual), **own)
+    assert qvirl_command("export", tmp_path, "--out", tmp_path / "goals.jsonl") == 0
+    assert qvirl_command("figures", tmp_path / "goals.jsonl", "--out", tmp_path / "out") == 0
+    assert list(tmp_path.rglob("*.pdf")) == [tmp_path / "out/sliced_w1.pdf"]
+    points = pd.read_csv(tmp_path / "out/sliced_w1.csv").set_index("series")["estimate"]
+    assert points.to_dict() == {"QVIRL": 1, "Exact posterior": 0}
+
+
 def test_the_overview_pools_tasks(figures):
     points = pd.read_csv(figures / "overview.csv").set_index(["group", "panel", "series"])
     both = points["estimate"]["A_1% and B& from 1 trajectory"]
@@ -265,6 +279,24 @@ def test_one_run_on_a_users_file_shows_its_terms_even_from_an_export(qvirl_comma
         assert {"<speed>", "-1.7 to -1.3"} <= set(page.texts)
         assert "x19" not in page.texts
         assert sum(link.startswith("data:image/png") for link in page.links) == pictures
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_the_page_defines_what_it_uses_before_its_table(
+    qvirl_command, tmp_path, monkeypatch, seeds
+):
+    monkeypatch.setattr("experiments.reports.review.page.all_charts", lambda results: [])
+    monkeypatch.setattr("experiments.cli.commands.review.videos", lambda rows: [])
+    for seed in range(seeds):
+        write_run(tmp_path, "qvirl", seed, 0.9 + seed / 100, "lq")
+        write_run(tmp_path, "bc", seed, 0.2, "lq")
+    assert qvirl_command("review", tmp_path, "--out", tmp_path / "page.html") == 0
+    html = (tmp_path / "page.html").read_text("utf-8")
+    opening = html.split("<body>")[1].split("<table")[0]
+    assert "<details" not in opening
+    assert all(words in opening for words in ("lq is a small", "A control is", "Bold marks"))
+    assert ("\N{PLUS-MINUS SIGN} gives" in opening) == (seeds == 3)
+    assert "Square brackets" not in opening
 
 
 def test_a_page_on_failures_alone(qvirl_command, tmp_path):

@@ -45,7 +45,7 @@ def main(
         hint = suggestion(unknown[0], names | results.metric_names - {unknown[0]})
         raise InputError(f"these runs have no figure or metric {unknown[0]}. {hint}")
     if not names:
-        raise InputError("no run has finished with a metric that the usual figures show")
+        raise InputError("no run has finished with a metric to draw")
     out = out or Path("figures", runs[0].resolve().name.removesuffix(".jsonl"))
     out.mkdir(parents=True, exist_ok=True)
     for path, table in own.items():

@@ -27,8 +27,15 @@ OTHERS = (
 def all_charts(results: Results, wanted: Sequence[str] = ()) -> list[Chart]:
     """Make the usual charts of `results`, and those of any metrics among the `wanted` names.
 
-    A metric's name followed by `_by_amount` charts it against the amount of demonstration.
+    A metric's name followed by `_by_amount` charts it against the amount of demonstration. Runs
+    that fill no usual chart, as a study's own may not, get one for each of their metrics.
     """
+    # A chart's name becomes a file's.
+    own = [name for name in results.metric_names if name.isidentifier() and name != "finished"]
+    return _charts(results, wanted) or _charts(results, own)
+
+
+def _charts(results: Results, wanted: Sequence[str]) -> list[Chart]:
     metrics = {name: results.first_of(choices) for name, choices in BY_TASK.items()}
     metrics |= {name: name for name in sorted(results.metric_names - BY_TASK.keys())}
     charts: list[Chart] = []

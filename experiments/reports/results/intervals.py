@@ -21,10 +21,6 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
-    @property
-    def excludes_zero(self) -> bool:
-        return bool(self.low > 0 or self.high < 0)
-
 
 def mean_interval(values: Float[ArrayLike, " seeds"]) -> Estimate:
     """Return the mean of `values` with Student's t interval. Missing values are left out."""

@@ -18,6 +18,7 @@ from experiments.reports.results.exports import Record
 from experiments.reports.results.measures import AGREEMENT, RETURN, measure
 from experiments.reports.results.table import Results
 from experiments.reports.review import rewards
+from experiments.reports.review.key import key
 from experiments.reports.review.verdict import verdict
 from experiments.reports.review.video import Video
 
@@ -27,10 +28,7 @@ MAIN_FIGURES = "sensitivity", "reward_agreement", "return", "raw_return", "likel
 # The main table shows what these do.
 REPEATED_FIGURES = "overview", "iqm"
 LINES = "calibration", "curves", "lines"
-CONTROLS = (
-    "A control puts something simple in the reward's place, such as a cloned policy's log density "
-    "or the time since the episode began. A learned reward should beat it."
-)
+MANY_COMPARISONS = "No interval is corrected for the number of comparisons."
 DIFFERENCES = AGREEMENT, RETURN, ["log_likelihood"]
 DISTANCES = "reward_mean_error", "reward_sd_ratio", "reward_shift", "reward_width"
 DIAGNOSTICS = "r_hat", "min_ess", "divergences", "draws", "leapfrog_steps"
@@ -107,12 +105,12 @@ def _main_table(results: Results) -> dict[str, Any]:
             best |= {(where, series, shown.title) for series in rows.loc[tops, "series"]}
     notes = [
         *(measure(name).meaning for name in points["metric"].unique()),
-        CONTROLS * bool(points["series"].isin(results.controls["series"]).any()),
         estimates.method_note(comparisons),
+        MANY_COMPARISONS * bool(best),
         results.seed_note(results.rows),
     ]
     table = tables.side_by_side(points, "where", metrics)
-    return {"table": table, "best": best, "notes": notes}
+    return {"table": table, "best": best, "notes": notes, "key": key(results, points, bool(best))}
 
 
 def _differences(results: Results) -> dict[str, pd.DataFrame]:
