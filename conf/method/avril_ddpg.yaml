@@ -5,5 +5,4 @@ defaults:
 _target_: baselines.avril.method.AVRILDDPG
 name: avril_ddpg
 samples: 12  # actions that estimate each normaliser
-features:
-  activation: relu
+learning_rate: 0.005
