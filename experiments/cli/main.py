@@ -119,14 +119,21 @@ def _add_run_choices(report: argparse.ArgumentParser) -> None:
 
 def _add_benchmarks(benchmark: argparse.ArgumentParser) -> None:
     subjects = benchmark.add_subparsers(dest="subject", required=True)
+    fit = subjects.add_parser("fit", help="the default fit's time and memory, beside cloning")
+    peer = subjects.add_parser("peer", help="time to a good return, beside the imitation package")
+    peer.add_argument("--algorithm", choices=["gail", "airl"], default="gail", help="the peer's")
+    peer.add_argument("--minutes", type=float, default=30, help="the peer's limit of CPU time")
+    fitting = [fit, peer]
     for name, tasks, sizes in [
         ("qvirl", ["halfcheetah", "humanoid"], [1000, 10_000, 100_000]),
         ("valuewalk", ["halfcheetah"], [1000]),
     ]:
-        engine = subjects.add_parser(name, help="a fit's time and memory, beside cloning")
+        engine = subjects.add_parser(name, help="an engine's time and memory, with no practice")
         engine.add_argument("--tasks", nargs="+", default=tasks, help="values of `env`")
         engine.add_argument("--sizes", nargs="+", type=int, default=sizes, help="in transitions")
-        engine.add_argument(
+        fitting.append(engine)
+    for subject in fitting:
+        subject.add_argument(
             "--set", nargs="+", default=[], dest="overrides", help="settings of `qvirl fit`"
         )
     for name, steps, about in [

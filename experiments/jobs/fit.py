@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from baselines.behaviour_cloning import BehaviourCloning
@@ -67,6 +67,19 @@ class FitJob:
         simulated = isinstance(self.env, Simulator)
         return self.auxiliary.practice(self.apprentice) if simulated else None
 
+    def task(self, demos: Demonstrations, make_env: RewardlessFactory) -> Task:
+        """What the method is given, with nowhere yet to report or to save."""
+        spaces = demos.spaces_in(self.env)
+        return Task(
+            demos=demos.training,
+            action_bounds=spaces.bounds,
+            make_env=make_env,
+            gather_auxiliary=partial(self.gather_auxiliary, demos, make_env),
+            seed=self.seed,
+            action_count=spaces.action_count,
+            practice=self.practice,
+        )
+
     def train(self, run: Run) -> dict[str, float]:
         load = partial(self.demos.load, self.env, self.seed)
         demos = load() if self.demos.path else run.cache.fetch("demonstrations", DATA, load)
@@ -74,17 +87,11 @@ class FitJob:
         save_model(demos, run.folder.demonstrations)
         make_env, spaces = RewardlessFactory(self.env.make), demos.spaces_in(self.env)
         log.info("The actions are %s", describe_space(spaces.actions))
-        task = Task(
-            demos=demos.training,
-            action_bounds=spaces.bounds,
-            make_env=make_env,
-            gather_auxiliary=partial(self.gather_auxiliary, demos, make_env),
-            seed=self.seed,
+        task = replace(
+            self.task(demos, make_env),
             progress=run.progress,
             checkpoint=partial(save_model, folder=run.folder.checkpoint),
-            action_count=spaces.action_count,
             resume_folder=run.folder.checkpoint,
-            practice=self.practice,
         )
         start = time.perf_counter()
         policy = self.method.fit(task)

@@ -43,6 +43,7 @@ SMALLER = {
     "benchmark (qvirl|valuewalk)": f"--tasks pendulum --sizes 50 --set {TINY_FIT} "
     "auxiliary.transitions=50 method.features.landmarks=2",
     "benchmark valuewalk": "method.nuts.draws=20 method.nuts.ess=1 method.nuts.r_hat=99",
+    "benchmark fit": f"--set env=pendulum {TINY_FIT} auxiliary.transitions=50",
     "benchmark off_policy": "--steps 50 --repeats 1",
     "benchmark queries": "--rows 1 10",
     "benchmark a3c": "--steps 1000 --repeats 1",
@@ -115,7 +116,9 @@ def workspace(qvirl_command, tmp_path_factory):
         command += "".join(
             f" {more}" for start, more in SMALLER.items() if re.match(start, command)
         )
-        if command not in done:
+        if command.startswith("benchmark peer"):  # It would download the peer.
+            parser().parse_args(shlex.split(command))
+        elif command not in done:
             jobs.clear()
             assert qvirl_command(*shlex.split(command)) in (0, None), command
             done.add(command)

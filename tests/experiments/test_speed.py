@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 from experiments.cli.environment import configure_jax
+from experiments.jobs.benchmarks import peer
+from experiments.jobs.benchmarks.fits import fit_job
+from qvirl import QvirlError
 
 SMALL = [
     *("auxiliary.transitions=200", "method.features.hidden=[8]", "method.features.landmarks=4"),
@@ -99,6 +102,48 @@ def test_the_engines_benchmark_accounts_for_all_of_the_time(qvirl_command, capsy
 )
 def test_the_engines_benchmark_names_a_bad_option(qvirl_command, options, cause):
     assert cause in qvirl_command("benchmark", "qvirl", *options.split())
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "times", "ratio"),
+    [
+        (800, 700, ["50", "1000"], "20"),
+        (800, 699, ["50", "> 1000"], "> 20"),
+        (699, 800, ["> 50", "1000"], "none"),
+    ],
+)
+def test_a_time_that_fell_short_is_only_a_bound(ours, theirs, times, ratio):
+    attempts = {"us": peer.Attempt(50, 1, ours), "them": peer.Attempt(1000, 1, theirs)}
+    table = peer.race_table(attempts, random=-100, expert=900)
+    assert table.loc["CPU s to 0.8"].tolist() == times
+    assert table.loc["ratio to ours", "them"] == ratio
+
+
+def test_the_peer_is_given_the_demonstrations_and_its_last_word_counts(
+    steering, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(peer, "PROGRAM", tmp_path / "peer.py")
+    peer.PROGRAM.write_text(
+        "import json, sys, numpy\n"
+        "algorithm, path, seed, episodes, goal, limit = sys.argv[1:]\n"
+        "for seconds in 1, float(limit):\n"
+        "    print(json.dumps(dict(cpu_seconds=seconds, mean_return=float(goal),\n"
+        "        simulator_steps=len(numpy.load(path)['arr_2']))))\n"
+        "sys.exit(algorithm == 'airl')\n"
+    )
+    task = steering(7, 0.1), fit_job([]), 300.0, 9.0
+    assert peer.peer_attempt(sys.executable, "gail", *task) == (9, 7, 300)
+    with pytest.raises(QvirlError, match="stopped with status 1"):
+        peer.peer_attempt(sys.executable, "airl", *task)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--minutes 0", "minutes"), ("--set env=hopper", "env cannot change"), ("", "install uv")],
+)
+def test_the_peers_benchmark_names_what_stops_it(qvirl_command, monkeypatch, options, cause):
+    monkeypatch.setenv("PATH", "")
+    assert cause in qvirl_command("benchmark", "peer", *options.split())
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 """Measures of time, memory and the machine's own speed."""
 
+import multiprocessing
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +24,12 @@ def timed(function: Callable[[], Result]) -> tuple[Result, Seconds]:
     wall, cpu = time.perf_counter(), time.process_time()
     result = function()
     return result, Seconds(time.perf_counter() - wall, time.process_time() - cpu)
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
+    """There nothing is compiled yet, and the peak of memory is this call's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 class PhaseClock:
@@ -52,8 +60,9 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def matmul_gflops(size: int = 1024, repeats: int = 20) -> float:
+def matmul_gflops() -> float:
     """JAX's rate for float32 products, for each second of CPU time."""
+    size, repeats = 1024, 20
     square, matrix = jax.jit(lambda x: x @ x), jnp.ones((size, size), jnp.float32)
     square(matrix).block_until_ready()
     _, seconds = timed(lambda: [square(matrix).block_until_ready() for _ in range(repeats)])

@@ -1,61 +1,45 @@
-"""An engine's time and memory, each case in a process of its own, beside cloning."""
+"""An engine's time and memory on given auxiliary steps, with no practice, beside cloning."""
 
-import multiprocessing
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 import jax
 import pandas as pd
-from hydra.errors import HydraException
 from tqdm.auto import tqdm
 
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.contract import Task
-from experiments.cli.launch import compose_config
 from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics
-from experiments.jobs.benchmarks.clocks import PhaseClock, matmul_gflops, peak_megabytes, timed
+from experiments.jobs.benchmarks.clocks import (
+    PhaseClock,
+    in_new_process,
+    matmul_gflops,
+    peak_megabytes,
+    timed,
+)
+from experiments.jobs.benchmarks.fits import fit_job
 from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.jobs.fit import FitJob
-from experiments.runs.building import build
-from experiments.runs.identity import settings_of
 from experiments.tasks.data.demonstrations import Demonstrations
 from experiments.tasks.simulation.rewardless import RewardlessFactory
-from qvirl import InputError, Transitions, load_transitions, save_transitions
+from qvirl import Transitions, load_transitions, save_transitions
 from qvirl.support.errors import require_count
-
-Result = TypeVar("Result")
 
 
 def engine_table(
     engine: str, tasks: list[str], sizes: list[int], overrides: list[str]
 ) -> pd.DataFrame:
     require_count(5, sizes=min(sizes))
-    jobs = {task: _job([f"method={engine}", f"env={task}", *overrides]) for task in tasks}
+    jobs = {task: fit_job([f"method={engine}", f"env={task}", *overrides]) for task in tasks}
     columns = {}
     for task, job in jobs.items():
         with tempfile.TemporaryDirectory() as name:
-            _in_new_process(_write_data, job, sizes, Path(name))
+            in_new_process(_write_data, job, sizes, Path(name))
             for size in tqdm(sizes, desc=task, disable=None):
-                columns[task, size] = _in_new_process(_measure, job, size, Path(name))
+                columns[task, size] = in_new_process(_measure, job, size, Path(name))
     return pd.DataFrame(columns)
-
-
-def _job(overrides: list[str]) -> FitJob:
-    try:
-        return build(settings_of(compose_config("fit", overrides)))
-    except HydraException as error:
-        raise InputError(str(error)) from error
-
-
-def _in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
-    """There nothing is compiled yet, and the peak of memory is this call's."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _write_data(job: FitJob, sizes: list[int], folder: Path) -> None:
