@@ -53,7 +53,7 @@ def cloned_policy(network: AnyQNetwork) -> CompiledPolicy:
     return CompiledPolicy(_locations, network)
 
 
-def _peaks(model: tuple[QBasis, Theta], states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
+def _peaks(model: PyTree, states: Float[Array, "n obs"]) -> Float[Array, "n act"]:
     basis, weights = model
     # A quadratic's is left unclipped, so that the user's own bounds are met exactly.
     best = jax.vmap(lambda q: q.location if isinstance(q, QuadraticQ) else q.peak)

@@ -38,7 +38,7 @@ def key(results: Results, points: pd.DataFrame, has_bold: bool) -> Iterator[str]
     shown = results.controls[results.controls["series"].isin(points["series"])]
     if len(shown):
         rewards = listed([CONTROLS[method] for method in shown["method"].unique()])
-        yield f"A control is a reward that infers nothing, and should be beaten: {rewards}."
+        yield f"A control is a stand-in reward that a method should beat, namely {rewards}."
     bootstrapped = set(points.dropna(subset="low")["bootstrap"])
     if False in bootstrapped:
         yield f"{PLUS_MINUS} gives a 95% confidence interval."
