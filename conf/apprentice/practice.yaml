@@ -2,5 +2,5 @@
 _target_: qvirl.Practice
 learner: sac  # or naf
 episode_length: 300
-cloning_weight: 8.0  # of the policy's mean squared error on the demonstrations
+cloning_weight: 2.0  # of the policy's mean squared error on the demonstrations
 acts: true  # whether the practised policy becomes the apprentice

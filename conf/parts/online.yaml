@@ -6,7 +6,7 @@ defaults:
 
 agent:
   name: ${..name}
-  steps: 120000
+  steps: 150000
   random_steps: 4000  # of the clone, with noise
   batch_size: 128
   steps_per_round: 200
@@ -19,5 +19,5 @@ agent:
   actor_rate_share: 0.2
   warmup_rounds: 10
   demo_share: 0.25
-  cloning_weight: 8.0
+  cloning_weight: 2.0
   refit_every: 2000  # steps between relabellings of the buffer by AIRL's discriminator

@@ -3,6 +3,9 @@
 sweep: learners
 demos:
   trajectories: 1
+auxiliary:
+  transitions: 100000
+  kinds: [practice]
 hydra:
   mode: MULTIRUN
   sweeper:

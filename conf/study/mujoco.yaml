@@ -1,20 +1,24 @@
 # @package _global_
-# The headline comparison. Every method has its tuned settings, and seeds from 100 did the tuning.
+# The headline comparison. Online methods have the same budget of simulator steps, and offline
+# methods the same auxiliary episodes.
 sweep: mujoco
 hydra:
   mode: MULTIRUN
   sweeper:
     parts:
       one:
+        - &online method=qvirl,valuewalk,sqil,airl
         - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
-        - &offline method=qvirl,bc,avril,avril_ddpg
         - &one demos.trajectories=1
         - &five seed=0,1,2,3,4
-      ten: [*tasks, *offline, demos.trajectories=10, *five]
-      hundred: [*tasks, *offline, &hundred demos.transitions=100, *five]
-      controls: [*tasks, "method=qvirl_no_prior,bc_ensemble", *one, &three "seed=0,1,2"]
-      no_prior_ten: [*tasks, method=qvirl_no_prior, demos.trajectories=10, *three]
-      no_auxiliary: [*tasks, auxiliary=none, *one, *three]
-      valuewalk: [*tasks, method=valuewalk, *one, *three]
-      practice: [*tasks, auxiliary.transitions=110000, *hundred, *three]
-      online: [*tasks, "method=sqil_ddpg,airl_ddpg", ++method.agent.steps=110000, *hundred, *three]
+      ten: [*online, *tasks, &ten demos.trajectories=10, &three "seed=0,1,2"]
+      hundred: [*online, *tasks, &hundred demos.transitions=100, *three]
+      offline_one:
+        - &offline method=qvirl,valuewalk,avril,avril_ddpg,bc
+        - &shared auxiliary=offline
+        - *tasks
+        - *one
+        - *five
+      offline_ten: [*offline, *shared, *tasks, *ten, *three]
+      offline_hundred: [*offline, *shared, *tasks, *hundred, *three]
+      controls: ["method=qvirl_no_prior,bc_ensemble", *tasks, *one, *three]

@@ -1,15 +1,14 @@
 # @package _global_
-# The apprentice's return, beside cloning and the online baselines, which get as many steps in all.
+# The apprentice in the cases that the headline comparison leaves out.
 sweep: practice
 hydra:
   mode: MULTIRUN
   sweeper:
     parts:
-      one:
-        - &methods method=qvirl,bc,sqil,airl
-        - &tasks env=halfcheetah,hopper,walker2d,ant,humanoid
-        - demos.trajectories=1
-        - &seeds seed=0,1,2
-      hundred: [*methods, *tasks, demos.transitions=100, *seeds]
-      longer: ["env=ant,humanoid", demos.trajectories=1, auxiliary.transitions=400000, *seeds]
-      pendulum: [env=pendulum, demos.trajectories=3, *seeds]
+      pendulum: [env=pendulum, demos.trajectories=3, &seeds "seed=0,1,2"]
+      longer:
+        - env=halfcheetah,hopper,walker2d,ant,humanoid
+        - demos.transitions=100
+        - auxiliary.transitions=300000
+        - auxiliary.kinds=[practice]
+        - *seeds

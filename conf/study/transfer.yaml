@@ -1,12 +1,10 @@
 # @package _global_
 # For `qvirl expert`: agents trained from scratch, on the true reward and on one that QVIRL learned.
 defaults:
-  - override /agent: sac_lean
+  - override /agent: sac_small
 
 sweep: transfer
-agent:
-  steps: 100000
-gamma: 0.95
+gamma: 0.98
 evaluation_episodes: 10
 hydra:
   mode: MULTIRUN

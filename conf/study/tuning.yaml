@@ -34,7 +34,7 @@ hydra:
         - ++method.learning_rate=0.005,0.0015
       sqil:
         - method=sqil
-        - ++method.agent.cloning_weight=8.0,2.0
+        - ++method.agent.cloning_weight=2.0,8.0
         - ++method.agent.learner.learning_rate=0.002,0.0005
       airl:
         - method=airl

@@ -1,6 +1,6 @@
 """The model that both engines fit: a prior on the reward's weights, and two likelihoods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from qvirl.inference.problem import Problem
 from qvirl.inference.solved_q import SolvedQ, can_solve
 from qvirl.posterior.weights import WeightDistribution
 from qvirl.reward.basis import Remainder, RewardBasis, reward_basis
-from qvirl.reward.comparison import Comparisons, differences, segments_of
+from qvirl.reward.comparison import Comparisons, differences, persistence, segments_of
+from qvirl.reward.terms import Terms
 
 KERNEL_INPUTS = 600
 # Actions can reveal fine detail in a smooth remainder. Comparisons, averaged over segments, cannot.
@@ -23,6 +24,7 @@ SOLVED = Remainder(eigenfunctions=160, length=0.3, size=0.1)
 COMPARED = Remainder(eigenfunctions=24, length=1.0, size=0.3)
 # At the usual temperature, a reward from the prior differs between steps by this many log odds.
 TYPICAL_LOG_ODDS = 0.9
+PERSISTENCE_POWER = 0.25
 
 
 class Mixture(NamedTuple):
@@ -85,6 +87,10 @@ def build_model(problem: Problem) -> Model:
 def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
     """The prior's basis and the comparisons, where the actions say nothing of the reward."""
     rewards = _basis(problem, COMPARED)
+    if (named := rewards.named) is not None and isinstance(named.features, Terms):
+        # A gait's habits tell the expert from its imitators as well as its aims do.
+        sizes = persistence(named.features, problem.kinds) ** PERSISTENCE_POWER
+        rewards = replace(rewards, named=replace(named, sd=named.sd * np.r_[sizes, sizes, 1]))
     return rewards, _comparisons(problem, rewards)
 
 

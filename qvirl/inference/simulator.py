@@ -19,7 +19,7 @@ from qvirl.inference.components import RewardDensity
 from qvirl.inference.link import Factor
 from qvirl.inference.model import comparison_model
 from qvirl.inference.problem import Problem
-from qvirl.practice.gather import RewardFunction, gather
+from qvirl.practice.gather import RewardFunction, compared, gather
 from qvirl.practice.settings import Practice
 from qvirl.support.errors import InputError
 from qvirl.support.mujoco_log import mujoco_warnings_logged
@@ -105,7 +105,7 @@ def practise(
     gathered = gather(simulator.make, *arguments, problem.progress, checkpoint)
     # Unless practice beat it, the clone acts. A solved Q's policy was never tried in the simulator.
     apprentice = (gathered.apprentice or start) if settings.acts else None
-    return encoded(list(gathered.kinds.values())), apprentice
+    return encoded(compared(gathered.kinds)), apprentice
 
 
 def draw_reward(problem: Problem, rng: np.random.Generator) -> RewardFunction:

@@ -1,6 +1,7 @@
 """The auxiliary episodes that a fit gathers in a simulator, and the apprentice that results."""
 
 import logging
+import math
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from qvirl.data.transitions import Transitions
 from qvirl.data.units import Units
 from qvirl.practice.actors import PractisedActor
 from qvirl.practice.controls import BoxControls
-from qvirl.practice.imitation import Viewing, first_tries, imitate
+from qvirl.practice.imitation import first_tries, imitate
 from qvirl.practice.inputs import Inputs
 from qvirl.practice.perturbed import perturbed_clones
 from qvirl.practice.replay import ReplayBuffer
@@ -25,6 +26,7 @@ from qvirl.practice.rollouts import Act, Actions, Collector, Observations, no_re
 from qvirl.practice.settings import Practice
 from qvirl.practice.snapshots import Snapshots, fingerprint
 from qvirl.practice.training import Outcome, Training
+from qvirl.reward.comparison import without_accidents
 from qvirl.storage import STRUCTURE_FILE, load_model, save_model
 from qvirl.support.compilation import with_one_blas_thread
 from qvirl.support.progress import Progress, silent
@@ -35,7 +37,8 @@ RewardFunction = Callable[[Observations, Actions], Float[np.ndarray, " n"]]
 DrawReward = Callable[[Sequence[Transitions], np.random.Generator], RewardFunction]
 Result = TypeVar("Result")
 
-DRAWS = 3
+# Each draw's policy takes about this many steps.
+DRAW_STEPS, DRAW_ACTOR_RATE_SHARE, DRAW_WARMUP_ROUNDS = 5000, 0.3, 6
 # The share of the practice that goes to the apprentice's final trial, and again to the clone's.
 TRIAL_SHARE = 0.03
 MOST_TRIAL_ENVS = 8
@@ -96,8 +99,11 @@ def gather(
         episodes, apprentice = work.once("practice", partial(work.practise, steps))
         work.add("practice", episodes)
     if steps := budgets.get("draws"):
-        for number in range(DRAWS):
-            exploit = partial(work.exploit, draw_reward, number, (steps + number) // DRAWS)
+        count = math.ceil(steps / DRAW_STEPS)
+        # With the same inputs, the draws' policies share their compiled code.
+        inputs = Inputs.of(demos, work.earlier(), np.random.default_rng([seed, 7]))
+        for number in range(count):
+            exploit = partial(work.exploit, draw_reward, inputs, number, (steps + number) // count)
             work.add("draws", work.once(f"draw-{number}", exploit))
     if folder is not None and folder.exists():
         shutil.rmtree(folder)
@@ -166,10 +172,11 @@ class _Gathering:
             "tries", partial(first_tries, agent, self.make_env, self.start, self.seed)
         )
         inputs = Inputs.of(self.demos, tries, np.random.default_rng(self.seed))
+        intended = without_accidents(self.demos, [tries])
 
         def refit(state: Any, buffer: ReplayBuffer) -> DenseReward:
             own = evenly_spaced_episodes(buffer, self.controls.to_task)
-            return DenseReward.fit(self.demos, own, inputs, agent.learner.gamma, length)
+            return DenseReward.fit(intended, own, inputs, agent.learner.gamma, length)
 
         training = self.training("practice", tries, len(tries), demos=self.demos, refit=refit)
         apprentice, outcome = imitate(agent, training, inputs)
@@ -190,22 +197,50 @@ class _Gathering:
             collector = Collector(envs, self.units.clip, self.seed, no_reward, length)
             return collector.episodes(act, steps)
 
-    def exploit(self, draw_reward: DrawReward, number: int, steps: int) -> Transitions:
-        """The episodes of a new policy as it learns to earn one draw of the reward.
+    def earlier(self) -> Transitions:
+        return Transitions.concatenate([_thinned(each) for each in self.kinds.values()])
+
+    def exploit(
+        self, draw_reward: DrawReward, inputs: Inputs, number: int, steps: int
+    ) -> Transitions:
+        """The episodes of a policy as it learns to earn one draw of the reward.
 
         If the draw has a wrong term, the policy beats the expert on it, which refutes that term.
-        It learns from the earlier episodes too, and so needs few steps of its own.
+        It starts as a clone and learns from the earlier episodes too, so it needs few steps.
         """
-        rng = np.random.default_rng([self.seed, 6, number])
-        reward = draw_reward(list(self.kinds.values()), rng)
-        earlier = Transitions.concatenate([_thinned(each) for each in self.kinds.values()])
-        agent = self.settings.agent(steps)
-        learner = Viewing(agent.learner, Inputs.of(self.demos, earlier, rng))
-        agent = replace(agent, learner=learner, random_steps=0, actor_rate_share=1.0)
-        training = self.training(
-            f"draw-{number}", earlier, 0, reward=lambda new: reward(new.observations, new.actions)
+        drawn = draw_reward(compared(self.kinds), np.random.default_rng([self.seed, 6, number]))
+
+        def reward(new: Transitions) -> Float[np.ndarray, " n"]:
+            return drawn(new.observations, new.actions)
+
+        agent = replace(
+            self.settings.agent(steps),
+            random_steps=0,
+            warmup_rounds=DRAW_WARMUP_ROUNDS * steps // DRAW_STEPS,
+            actor_rate_share=DRAW_ACTOR_RATE_SHARE,
+            cloning_weight=0.0,
+            checkpoint_every=math.ceil(steps / 4),
+            refit_every=steps,
         )
-        return Transitions.concatenate(self.episodes_of(agent.train(training)))
+        training = self.training(
+            f"draw-{number}", self.earlier(), 0, demos=self.demos, refit=lambda *_: reward
+        )
+        _, outcome = imitate(agent, training, inputs)
+        return Transitions.concatenate(self.episodes_of(outcome))
+
+
+def compared(kinds: Mapping[str, Transitions]) -> list[Transitions]:
+    """The sets of episodes that count equally in the comparisons.
+
+    Only the draws' policies try to beat the expert, so their episodes make two sets.
+    """
+    return [
+        part
+        for kind, steps in kinds.items()
+        for part in (
+            (steps[: len(steps) // 2], steps[len(steps) // 2 :]) if kind == "draws" else [steps]
+        )
+    ]
 
 
 def _thinned(steps: Transitions) -> Transitions:

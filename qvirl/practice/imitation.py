@@ -35,7 +35,7 @@ DISTILLED_PAIRS, DISTILLING_STEPS, DISTILLING_BATCH, DISTILLING_RATE = 8192, 150
 # Aiming just inside the bounds keeps the policy's tanh from saturating.
 LARGEST_TARGET = 0.98
 # The noise on demonstrated states, as a share of the typical gap between them.
-JITTER, GAPS_MEASURED = 0.8, 200
+JITTER, GAPS_MEASURED = 0.3, 200
 
 
 def first_tries(

@@ -37,6 +37,9 @@ from qvirl.support.errors import (
 
 log = logging.getLogger(__name__)
 
+# Short episodes give more starts, but only long ones show whether a gait can be kept up.
+LONG_EPISODE = 4
+
 
 @dataclass(frozen=True)
 class OffPolicyAgent:
@@ -58,7 +61,8 @@ class OffPolicyAgent:
         settling_share: The learning rates fall to zero over this last share of the steps.
         refill_steps: The steps taken before updates go on, when resuming from weights alone.
         envs: The environments that are stepped side by side.
-        episode_length: Episodes are cut off after this many steps. By default, they are not.
+        episode_length: Episodes are cut off after this many steps, or after four times as many in
+            every second environment. By default, they are not.
         actor_rate_share: The policy's learning rate, as a share of the values'.
         warmup_rounds: Rounds in which only the values learn, if the buffer starts with episodes.
         demo_share: The share of each batch that comes from the demonstrations, if there are any.
@@ -154,7 +158,7 @@ class _Loop:
             self.controls.to_task,
             training.seed,
             training.reward,
-            agent.episode_length,
+            agent.episode_length and (agent.episode_length, LONG_EPISODE * agent.episode_length),
             position.step,
         )
         if position.step:

@@ -103,7 +103,8 @@ class Collector:
         to_task: Turns a policy's actions into the environments'.
         seed: Decides how every episode starts.
         reward: Takes the place of the environments' own reward, which is then never read.
-        episode_length: Episodes are cut off after this many steps, if they last so long.
+        episode_length: Episodes are cut off after this many steps, if they last so long. Several
+            lengths are dealt out to the environments in turn.
         step: The number of the first step to take.
     """
 
@@ -113,11 +114,12 @@ class Collector:
         to_task: ToTask,
         seed: int,
         reward: Reward | None,
-        episode_length: int | None = None,
+        episode_length: int | Sequence[int] | None = None,
         step: int = 0,
     ) -> None:
         self._envs, self._to_task, self._seed = envs, to_task, seed
-        self.reward, self._episode_length, self.step = reward, episode_length, step
+        self.reward, self.step = reward, step
+        self._cut_offs = np.resize(episode_length or 0, len(envs)).tolist()
         self.episode_starts = [step + (i - step) % len(envs) for i in range(len(envs))]
         self.observations = np.array(list(map(self._reset, self.episode_starts)), np.float32)
         self._lengths, self._totals = [0] * len(envs), [0.0] * len(envs)
@@ -138,7 +140,7 @@ class Collector:
             self.observations[i], self.step = successor, step + 1
             successor, following = self.observations[i].copy(), step + len(self._envs)
             length = (following - self.episode_starts[i]) // len(self._envs)
-            if ended := bool(terminated or truncated or length == self._episode_length):
+            if ended := bool(terminated or truncated or length == self._cut_offs[i]):
                 self.episode_starts[i], self.observations[i] = following, self._reset(following)
             reward = reward if self.reward is None else np.nan
             rows.append((observation, actions[i], reward, successor, bool(terminated), ended))

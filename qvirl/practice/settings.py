@@ -9,8 +9,8 @@ from qvirl.practice.off_policy import OffPolicyAgent
 from qvirl.practice.sac import SAC
 from qvirl.support.errors import InputError, require_choice, require_count, require_non_negative
 
-# The kinds of auxiliary episode, and their shares of the budget.
-SHARES = {"practice": 0.7, "perturbed": 0.1, "draws": 0.2}
+# The kinds of auxiliary episode, and their steps in the default budget. Others are split likewise.
+SHARES = {"practice": 100_000, "perturbed": 12_000, "draws": 38_000}
 # A smaller budget teaches a learner nothing, and all goes to perturbed clones.
 LEAST_STEPS_TO_LEARN = 2000
 MOST_FIRST_TRIES = 4000
@@ -50,16 +50,17 @@ class Practice:
         learner: The algorithm that practises: "sac", "naf", or a learner with settings of its own.
         kinds: The kinds of episode to gather. "practice" is the apprentice's own, "perturbed" are
             perturbed clones', and "draws" are those of policies trained on posterior draws.
-        episode_length: Episodes of practice are cut off after this many steps.
+        episode_length: Half of the episodes of practice are cut off after this many steps, and
+            the others after four times as many.
         cloning_weight: The weight of the policy's mean squared error on the demonstrations.
         acts: Whether the practised policy becomes the apprentice, or only supplies episodes.
     """
 
-    steps: int = 120_000
+    steps: int = sum(SHARES.values())
     learner: str | ImitatingLearner = "sac"
     kinds: Sequence[str] = tuple(SHARES)
     episode_length: int = 300
-    cloning_weight: float = 8.0
+    cloning_weight: float = 2.0
     acts: bool = True
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ from jaxtyping import Float, Int
 from scipy import linalg, special
 
 from qvirl.data.transitions import Transitions
+from qvirl.reward.terms import Terms
 
 FeatureMap = Callable[[np.ndarray, np.ndarray], Float[np.ndarray, "n features"]]
 Differences = Float[np.ndarray, "segments features"]
@@ -24,6 +25,9 @@ SEGMENT_LENGTH, LONG_SEGMENT = 25, 100
 SEGMENTS = 1000
 BLOCK = 5000
 MOST_EXPERT_STEPS = 10_000
+TELLING_ENDINGS, FAR_SOONER = 3, 0.2
+# Persistence is judged from at least this many segments, and never rules a coordinate out.
+FEWEST_SEGMENTS, LEAST_PERSISTENCE = 20, 1e-4
 
 
 class Comparisons(NamedTuple):
@@ -73,6 +77,23 @@ def segment_means(
     return np.vstack(means, dtype=np.float64)
 
 
+def without_accidents(demos: Transitions, others: Sequence[Transitions]) -> Transitions:
+    """The demonstrations, with a rare termination taken as a cut-off if it was easily had.
+
+    One or two endings do not show that the expert seeks them. If another policy ends an episode far
+    sooner, the expert was in no hurry, and more likely just fell.
+    """
+    if not 0 < (endings := demos.terminated.sum()) < TELLING_ENDINGS:
+        return demos
+    for steps in others:
+        numbers = steps.episode_numbers()
+        lengths = np.bincount(numbers)[numbers[steps.terminated]]
+        if np.any((lengths > 1) & (lengths < FAR_SOONER * len(demos) / endings)):
+            never = np.zeros(len(demos), bool)
+            return demos.replace(terminated=never, truncated=demos.truncated | demos.terminated)
+    return demos
+
+
 def expert_mean(
     features: FeatureMap, demos: Transitions, rng: np.random.Generator, length: int = SEGMENT_LENGTH
 ) -> Float[np.ndarray, " features"]:
@@ -82,21 +103,43 @@ def expert_mean(
     return alive_share * features(some.observations, some.actions).mean(0, dtype=np.float64)
 
 
-def differences(
-    features: FeatureMap, demos: Transitions, kinds: Sequence[Transitions], rng: np.random.Generator
-) -> Differences:
-    """The expert's mean features, less those of segments that are drawn equally from each kind.
-
-    There are no rows if no kind has an episode that fills a segment.
-    """
-    expert = expert_mean(features, demos, rng, LONG_SEGMENT)
+def drawn_segment_means(
+    features: FeatureMap, kinds: Sequence[Transitions], rng: np.random.Generator
+) -> list[Float[np.ndarray, "segments features"]]:
+    """Equally many from each kind that has an episode which fills a segment."""
     found = [(steps, each) for steps in kinds if len(each := segments_of(steps, LONG_SEGMENT))]
-    means = [np.empty((0, len(expert)))]
+    means = []
     for steps, segments in found:
         drawn = np.resize(rng.permutation(len(segments)), SEGMENTS // len(found))
         distinct, repeats = np.unique(drawn, return_inverse=True)
         means.append(segment_means(features, steps, segments[distinct])[repeats])
-    return expert - np.vstack(means)
+    return means
+
+
+def differences(
+    features: FeatureMap, demos: Transitions, kinds: Sequence[Transitions], rng: np.random.Generator
+) -> Differences:
+    """The expert's mean features, less those of each drawn segment. There may be no rows."""
+    expert = expert_mean(features, without_accidents(demos, kinds), rng, LONG_SEGMENT)
+    return expert - np.vstack(
+        [np.empty((0, len(expert))), *drawn_segment_means(features, kinds, rng)]
+    )
+
+
+def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray, " z"]:
+    """The share of each coordinate's variance that lies between segments, and not within them.
+
+    It is near 1 for what a policy can hold, such as a posture or a speed, and near 0 for what
+    averages out under any policy, such as a joint's velocity. Without whole segments it is 1.
+    """
+    size, rng = len(terms.spread), np.random.default_rng(0)
+    means = np.vstack([np.empty((0, 2 * size + 1)), *drawn_segment_means(terms, kinds, rng)])
+    whole = means[means[:, -1] == 1]
+    if len(np.unique(whole, axis=0)) < FEWEST_SEGMENTS:
+        return np.ones(size)
+    x, squares = whole[:, :size], 2 * whole[:, size:-1] + 1
+    total = squares.mean(0) - x.mean(0) ** 2
+    return np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
 
 
 def most_probable_weights(

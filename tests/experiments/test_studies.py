@@ -14,7 +14,7 @@ from experiments.jobs.studies.gridworlds import normalized_return
 from experiments.jobs.studies.rounds import STRATEGIES
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
-from qvirl import tabular
+from qvirl import Practice, tabular
 from qvirl.posterior.distributions import Prediction
 from tests.small import QVIRL, TASK, small_clone
 
@@ -39,7 +39,9 @@ def jobs(monkeypatch):
         ("sensitivity", {"AblationJob": 3}),
         ("reproduction", {"GridworldJob": 3, "FitJob": 16}),
         ("baselines", {"FitJob": 10}),
-        ("rewards", {"FitJob": 75}),
+        ("rewards", {"FitJob": 62}),
+        ("practice", {"FitJob": 6}),
+        ("learners", {"FitJob": 20}),
         ("agents", {"ExpertJob": 9}),
     ],
 )
@@ -75,7 +77,7 @@ def test_the_compared_baselines_are_the_recorded_winners(qvirl_command, jobs, tm
     options = "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
     for method in "bc", "avril", "avril_ddpg":
         assert qvirl_command("fit", "-m", *distances[method].idxmin().split(), *options) == 0
-    assert qvirl_command("fit", "+study=mujoco", "hydra.sweeper.only=one", *options) == 0
+    assert qvirl_command("fit", "+study=mujoco", "hydra.sweeper.only=offline_one", *options) == 0
     winners, compared = ({repr(job.method) for job in some} for some in (jobs[:3], jobs[3:]))
     assert winners < compared
 
@@ -84,11 +86,12 @@ def test_the_compared_baselines_are_the_recorded_winners(qvirl_command, jobs, tm
 def test_the_online_methods_get_equal_simulator_steps(qvirl_command, jobs, tmp_path):
     options = "+study=mujoco", "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
     assert qvirl_command("fit", *options) == 0
-    assert len(jobs) == 20
-    steps = [job.method.agent.steps for job in jobs if hasattr(job.method, "agent")]
-    (practising,) = (job for job in jobs if job.auxiliary.transitions == 110_000)
-    steps.append(practising.practice.steps)
-    assert steps == [110_000] * 3
+    assert len(jobs) == 29
+    online = [job for job in jobs if not job.auxiliary.offline]
+    steps = [job.method.agent.steps for job in online if hasattr(job.method, "agent")]
+    steps += [job.practice.steps for job in online if job.method.name in ("qvirl", "valuewalk")]
+    assert steps == [Practice().steps] * 12
+    assert [job.practice.steps for job in jobs if job.auxiliary.offline] == [0] * 15
 
 
 def test_parts_are_chosen_by_name(qvirl_command, jobs, tmp_path):

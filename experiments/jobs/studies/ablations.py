@@ -83,8 +83,11 @@ class AblationJob:
             fits[f"comparisons_{count:g}"] = partial(
                 fit, model=replace(settings, comparisons=count)
             )
-        for index, kind in enumerate(self.apprentice.kinds if len(kinds) > 1 else ()):
-            others = kinds[:index] + kinds[index + 1 :]
+        for index, kind in enumerate(
+            self.apprentice.kinds if len(self.apprentice.kinds) > 1 else ()
+        ):
+            # The draws come last, and make more than one set.
+            others = kinds[:index] + ([] if kind == "draws" else kinds[index + 1 :])
             fits[f"without_{kind}"] = partial(fit_qvirl, demos, others, **common)
         return fit_each(fits, run.folder)
 

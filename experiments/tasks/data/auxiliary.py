@@ -21,11 +21,15 @@ MOST_OFFLINE_STEPS = Practice().budgets(bounded=True)["perturbed"]
 
 @dataclass(frozen=True)
 class AuxiliarySource:
-    """A file at `path`, or else a budget of `transitions` in the simulator, of these `kinds`."""
+    """A file at `path`, or else a budget of `transitions` in the simulator, of these `kinds`.
+
+    With `offline`, no method gathers episodes of its own, and all get the same perturbed clones'.
+    """
 
     path: str | None
     transitions: int
     kinds: Sequence[str] = Practice.kinds
+    offline: bool = False
 
     def __post_init__(self) -> None:
         require_count(0, transitions=self.transitions)
@@ -33,7 +37,7 @@ class AuxiliarySource:
 
     def practice(self, apprentice: Practice) -> Practice:
         """The settings for a method that gathers its own episodes. A file leaves it no budget."""
-        steps = self.transitions if self.path is None else 0
+        steps = self.transitions if self.path is None and not self.offline else 0
         return replace(apprentice, steps=steps, kinds=self.kinds)
 
     def gather(

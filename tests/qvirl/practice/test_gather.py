@@ -86,7 +86,8 @@ def test_the_reward_alone_teaches_a_poor_clone_to_do_as_the_expert_does(
 
 
 @pytest.mark.slow
-def test_the_budget_is_spent_exactly_and_the_draws_are_exploited():
+def test_the_budget_is_spent_exactly_and_the_draws_are_exploited(monkeypatch):
+    monkeypatch.setattr("qvirl.practice.gather.DRAW_STEPS", 800)
     seen, reports = [], []
 
     def draw(kinds, rng):
@@ -97,7 +98,7 @@ def test_the_budget_is_spent_exactly_and_the_draws_are_exploited():
     sizes = {kind: len(steps) for kind, steps in result.kinds.items()}
     assert sizes == SMALL.budgets(True)
     assert sum(sizes.values()) == result.steps == Line.steps == 6000
-    assert seen == [2, 3, 3]
+    assert seen == [2, 4]
     assert reports == sorted(reports)
     assert reports[-1] == (6000, 6000)
     for steps in result.kinds.values():

@@ -108,6 +108,13 @@ def test_environments_side_by_side_give_whole_episodes_and_can_be_laid_out_again
     assert (laid_out.in_episode_order(2).observations == steps.observations).all()
 
 
+def test_each_environment_can_have_its_own_episode_length():
+    with opened(pendulum, 3) as envs:
+        collector = Collector(envs, np.asarray, 0, no_reward, episode_length=(2, 8))
+        steps = collector.episodes(lambda observations: observations[:, :1], 12)
+    assert [len(episode) for episode in steps.episodes()] == [2, 2, 4, 2, 2]
+
+
 def test_a_factory_that_always_gives_the_same_environment_is_refused():
     env = pendulum()
     with pytest.raises(InputError, match="must make a new one"), opened(lambda: env, 2):

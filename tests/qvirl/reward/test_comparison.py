@@ -3,7 +3,14 @@ import pytest
 from scipy import optimize, special
 
 from qvirl import Transitions
-from qvirl.reward.comparison import LONG_SEGMENT, differences, most_probable_weights, segments_of
+from qvirl.reward.comparison import (
+    LONG_SEGMENT,
+    differences,
+    most_probable_weights,
+    persistence,
+    segments_of,
+)
+from qvirl.reward.terms import Terms
 
 
 def episode(length, action=0.0, terminated=False):
@@ -58,3 +65,28 @@ def test_the_most_probable_weights_match_scipy():
     )
     found = most_probable_weights(rows, 80, sd, np.full(3, -3.0))
     np.testing.assert_allclose(found, best.x, atol=0.01)
+
+
+def test_persistence_is_the_share_of_variance_between_segments():
+    rng, shares = np.random.default_rng(0), np.array([0.0, 0.25, 0.9])
+    levels = np.repeat(rng.choice([-1, 1], (400, 3)), LONG_SEGMENT, axis=0)
+    swings = np.resize([-1, 1], len(levels))[:, None]
+    states = 7 + levels * shares**0.5 + swings * (1 - shares) ** 0.5
+    ends = np.arange(1, len(states) + 1) % LONG_SEGMENT == 0
+    steps = Transitions(states, np.zeros(len(states)), np.roll(states, -1, 0), truncated=ends)
+    terms = Terms.of(steps, [steps])
+    assert persistence(terms, [steps])[:3] == pytest.approx(shares, abs=0.02)
+    falls = Transitions(states[:30], np.zeros(30), states[1:31], np.arange(30) == 29)
+    assert persistence(terms, [steps, falls])[:3] == pytest.approx(shares, abs=0.02)
+    assert persistence(terms, [falls]).tolist() == persistence(terms, []).tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    ("endings", "soonest", "sought"), [(1, 10, False), (1, 60, True), (3, 10, True)]
+)
+def test_a_rare_ending_is_an_accident_if_another_policy_ends_far_sooner(endings, soonest, sought):
+    demos = Transitions.concatenate([episode(100, terminated=True)] * endings)
+    kinds = [episode(500), episode(soonest, terminated=True)]
+    lives = differences(action_and_life, demos, kinds, np.random.default_rng(0))[:, 1]
+    # Against a policy that survives, an expert who seeks its ending is alive for half as long.
+    assert lives.min() == pytest.approx(-0.5 if sought else 0)
