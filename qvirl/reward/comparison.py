@@ -26,7 +26,7 @@ SEGMENTS = 1000
 BLOCK = 5000
 MOST_EXPERT_STEPS = 10_000
 TELLING_ENDINGS, FAR_SOONER = 3, 0.2
-# Persistence is judged from at least this many segments, and never rules a coordinate out.
+# Persistence is judged from at least this many segments, and is never 0 for what moves.
 FEWEST_SEGMENTS, LEAST_PERSISTENCE = 20, 1e-4
 
 
@@ -131,6 +131,7 @@ def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray,
 
     It is near 1 for what a policy can hold, such as a posture or a speed, and near 0 for what
     averages out under any policy, such as a joint's velocity. Without whole segments it is 1.
+    It is 0 for what no step ever changes, such as a goal's position, since no policy earns that.
     """
     size, rng = len(terms.spread), np.random.default_rng(0)
     means = np.vstack([np.empty((0, 2 * size + 1)), *drawn_segment_means(terms, kinds, rng)])
@@ -139,7 +140,10 @@ def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray,
         return np.ones(size)
     x, squares = whole[:, :size], 2 * whole[:, size:-1] + 1
     total = squares.mean(0) - x.mean(0) ** 2
-    return np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
+    shares = np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
+    moves = np.any([(s.observations != s.next_observations).any(0) for s in kinds], axis=0)
+    shares[: len(moves)] *= moves
+    return shares
 
 
 def most_probable_weights(

@@ -90,3 +90,14 @@ def test_a_rare_ending_is_an_accident_if_another_policy_ends_far_sooner(endings,
     lives = differences(action_and_life, demos, kinds, np.random.default_rng(0))[:, 1]
     # Against a policy that survives, an expert who seeks its ending is alive for half as long.
     assert lives.min() == pytest.approx(-0.5 if sought else 0)
+
+
+def test_what_only_the_start_decides_has_no_persistence():
+    rng = np.random.default_rng(0)
+    goals = np.repeat(rng.normal(size=40), 50)
+    states = np.column_stack([goals, goals + np.arange(2000) % 50 / 100])
+    ends = np.arange(1, 2001) % 50 == 0
+    steps = Transitions(states, np.zeros(2000), states + np.array([0, 0.01]), truncated=ends)
+    goal, position, _ = persistence(Terms.of(steps, [steps]), [steps])
+    assert goal == 0
+    assert position > 0.9
