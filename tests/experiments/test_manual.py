@@ -38,6 +38,7 @@ CEILINGS = {
     **{"random_steps": 10, "steps_per_round": 10, "size": 3, "warmup": 30, "draws": 20, "ess": 1},
 }
 FIXED = {"hidden": [8], "decays": [0.1], "constraints": [0.3], "r_hat": 99.0, "mode": "disabled"}
+FIXED["kinds"] = ["perturbed"]  # No other kind fits in so few steps.
 TINY_FIT = "method.model.steps=20 method.model.cloning.steps=20 method.features.hidden=[8]"
 SMALLER = {
     "benchmark (qvirl|valuewalk)": f"--tasks pendulum --sizes 50 --set {TINY_FIT} "
