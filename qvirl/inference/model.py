@@ -88,7 +88,7 @@ def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
     """The prior's basis and the comparisons, where the actions say nothing of the reward."""
     rewards = _basis(problem, COMPARED)
     if (named := rewards.named) is not None and isinstance(named.features, Terms):
-        # A gait's habits tell the expert from its imitators as well as its aims do.
+        # Otherwise habits of the expert's gait, which set it apart too, would pass for its aims.
         sizes = persistence(named.features, problem.kinds) ** PERSISTENCE_POWER
         rewards = replace(rewards, named=replace(named, sd=named.sd * np.r_[sizes, sizes, 1]))
     return rewards, _comparisons(problem, rewards)

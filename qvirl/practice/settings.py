@@ -50,8 +50,8 @@ class Practice:
         learner: The algorithm that practises: "sac", "naf", or a learner with settings of its own.
         kinds: The kinds of episode to gather. "practice" is the apprentice's own, "perturbed" are
             perturbed clones', and "draws" are those of policies trained on posterior draws.
-        episode_length: Half of the episodes of practice are cut off after this many steps, and
-            the others after four times as many.
+        episode_length: Half of practice's environments cut their episodes off after this many
+            steps, and the others after four times as many.
         cloning_weight: The weight of the policy's mean squared error on the demonstrations.
         acts: Whether the practised policy becomes the apprentice, or only supplies episodes.
     """

@@ -78,7 +78,7 @@ def segment_means(
 
 
 def without_accidents(demos: Transitions, others: Sequence[Transitions]) -> Transitions:
-    """The demonstrations, with a rare termination taken as a cut-off if it was easily had.
+    """The demonstrations, with an accidental termination marked as a cut-off instead.
 
     One or two endings do not show that the expert seeks them. If another policy ends an episode far
     sooner, the expert was in no hurry, and more likely just fell.

@@ -23,7 +23,7 @@ MOST_OFFLINE_STEPS = Practice().budgets(bounded=True)["perturbed"]
 class AuxiliarySource:
     """A file at `path`, or else a budget of `transitions` in the simulator, of these `kinds`.
 
-    With `offline`, no method gathers episodes of its own, and all get the same perturbed clones'.
+    With `offline`, no method gathers its own, and all get the same episodes of perturbed clones.
     """
 
     path: str | None
@@ -36,7 +36,7 @@ class AuxiliarySource:
         self.practice(Practice())
 
     def practice(self, apprentice: Practice) -> Practice:
-        """The settings for a method that gathers its own episodes. A file leaves it no budget."""
+        """The settings for a method that gathers its own episodes. Offline, it has no budget."""
         steps = self.transitions if self.path is None and not self.offline else 0
         return replace(apprentice, steps=steps, kinds=self.kinds)
 
