@@ -18,6 +18,7 @@ from qvirl.inference.problem import ModelSettings, Problem
 from qvirl.inference.simulator import Env, Simulator, practise
 from qvirl.inference.valuewalk import sample_chains
 from qvirl.posterior.posterior import Posterior
+from qvirl.practice.gather import Watch
 from qvirl.practice.settings import Practice
 from qvirl.reward.priors import Prior, SparsePrior
 from qvirl.support.compilation import make_room_to_compile, with_one_blas_thread
@@ -64,6 +65,7 @@ def fit_qvirl(
         model: Settings of the Bellman solve, of the comparisons and of cloning.
         checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
         progress: Told of each phase's progress. By default, a bar on a terminal.
+        watch: Is given the apprentice at intervals as it practises, as for a learning curve.
     """
     model, apprentice = prepare_model(demos, aux, **settings)
     return assemble_posterior(model, fit_gaussians(model, elbo), apprentice)
@@ -106,6 +108,7 @@ def prepare_model(
     model: ModelSettings = ModelSettings(),
     checkpoint: str | Path | None = None,
     progress: Progress | None = None,
+    watch: Watch = lambda apprentice: None,
 ) -> tuple[Model, Any]:
     """The model that both engines share, and the apprentice, if one practised."""
     make_room_to_compile()
@@ -145,10 +148,9 @@ def prepare_model(
     )
     apprentice = None
     if simulator is not None and practice.steps:
-        comparison_model(
-            problem
-        )  # A fault in the prior must show before the simulator's time goes.
-        problem, apprentice = practise(problem, simulator, practice, checkpoint)
+        # A fault in the prior must show before the simulator's time goes.
+        comparison_model(problem)
+        problem, apprentice = practise(problem, simulator, practice, checkpoint, watch)
     elif not kinds:
         log.warning(
             "No auxiliary transitions, so this fit is offline: it learns the policy, but "

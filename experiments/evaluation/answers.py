@@ -52,8 +52,15 @@ def in_words(posterior: Posterior, metrics: Metrics) -> str:
 
 
 def _about(known: KnownReward, terms: Terms) -> np.ndarray:
-    """The true weights of z - centre and of its square, and then the average step's reward."""
+    """The true weights of z - centre and of its square, of any effort, and the average reward."""
     spread = np.where(np.isfinite(terms.spread), terms.spread, 0)
     average = known(terms.centre) + known.quadratic @ spread**2
     linear = known.linear + 2 * known.quadratic * terms.centre
-    return np.concatenate([linear, known.quadratic, [average]])
+    quadratic, effort = known.quadratic.copy(), []
+    if count := terms.efforts:
+        # Effort takes what the actions' standardised squares have in common.
+        per_unit = terms.per_user_unit[len(spread) : 2 * len(spread)][-count:]
+        common = np.mean(2 * quadratic[-count:] * spread[-count:] ** 2)
+        quadratic[-count:] -= common * per_unit
+        effort = [common * count**0.5]
+    return np.concatenate([linear, quadratic, effort, [average]])

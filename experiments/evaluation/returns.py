@@ -1,15 +1,21 @@
 """A policy's return in the simulator."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from baselines.contract import Policy
+from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics
 from experiments.runs.seeds import Stream
 from experiments.tasks.simulation.rollouts import episode_returns, random_actions, roll_out
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
+
+# A policy on the way to the final one plays this share of as many episodes.
+STAGE_SHARE = 0.3
 
 
 def final_episodes(
@@ -32,6 +38,28 @@ def return_metrics(
         "demonstrator_return": demonstrator,
         "normalized_return": normalize(mean, random, demonstrator),
     }
+
+
+def learning_curve(
+    stages: Sequence[tuple[int, Policy | None]],
+    simulator: Simulator,
+    episodes: int,
+    seed: int,
+    final: Metrics,
+) -> Report:
+    """The normalised return by the simulator steps taken. None stands for the `final` policy."""
+    random, count = final["random_return"], math.ceil(STAGE_SHARE * episodes)
+    if random is None or final["normalized_return"] is None:
+        return Report({})
+
+    def score(policy: Policy | None) -> float | None:
+        if policy is None:
+            return final["normalized_return"]
+        earned = episode_returns(final_episodes(policy, simulator, count, seed))
+        return normalize(float(np.mean(earned)), random, final["demonstrator_return"])
+
+    rows = [("normalized_return", steps, score(policy)) for steps, policy in stages]
+    return Report({}, {"steps": pd.DataFrame(rows, columns=["quantity", "steps", "value"])})
 
 
 def normalize(value: float, random: float, demonstrator: float | None) -> float | None:

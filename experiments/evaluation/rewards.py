@@ -12,10 +12,10 @@ from experiments.evaluation.report import Report
 from experiments.evaluation.reward_intervals import INTERVAL_METRICS, interval_metrics, pair_metrics
 from experiments.evaluation.shaping import Reward, epic_distance, unshaped_distance
 from experiments.evaluation.statistics import Metrics, linear_agreement, rank_agreement
-from experiments.tasks.rewards.terms import ALIVE
 from experiments.tasks.simulation.probing import Probes
 from experiments.tasks.simulation.rollouts import true_rewards
 from qvirl import Transitions
+from qvirl.reward.terms import ALIVE
 
 Steps = Float[np.ndarray, " steps"]
 
@@ -100,6 +100,7 @@ def leading_term(policy: Policy, true_coordinates: Sequence[str]) -> Report:
     """Whether the posterior's leading term is in a coordinate that the true reward depends on.
 
     The bonus for staying alive is passed over, since naming it says nothing about the task.
+    Effort is in no one coordinate, and so counts as wrong.
     """
     terms = policy.summary().index if hasattr(policy, "summary") else []
     coordinates = [term.removesuffix("^2") for term in terms if term != ALIVE]

@@ -46,6 +46,7 @@ class Engine:
             "seed": task.seed,
             "progress": task.progress,
             "checkpoint": task.resume_folder,
+            "watch": task.checkpoint,
         }
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from baselines.behaviour_cloning import BehaviourCloning
-from baselines.contract import Method, Task
+from baselines.contract import Method, Policy, Task
 from experiments.evaluation.answers import answer_tables, in_words
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
+from experiments.evaluation.returns import learning_curve
 from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.runs.cache import NO_CACHE, SharedCache
 from experiments.runs.folder import RunFolder
@@ -87,10 +88,19 @@ class FitJob:
         save_model(demos, run.folder.demonstrations)
         make_env, spaces = RewardlessFactory(self.env.make), demos.spaces_in(self.env)
         log.info("The actions are %s", describe_space(spaces.actions))
+        stages: dict[int, Policy | None] = {}
+        # A resumed job has lost count of its earlier steps.
+        resumed = run.folder.checkpoint.exists()
+
+        def checkpoint(so_far: Policy) -> None:
+            save_model(so_far, run.folder.checkpoint)
+            if not resumed and make_env.steps >= 2 * max(stages, default=0):
+                stages[make_env.steps] = so_far
+
         task = replace(
             self.task(demos, make_env),
             progress=run.progress,
-            checkpoint=partial(save_model, folder=run.folder.checkpoint),
+            checkpoint=checkpoint,
             resume_folder=run.folder.checkpoint,
         )
         start = time.perf_counter()
@@ -100,6 +110,8 @@ class FitJob:
         else:
             save_model(policy, run.folder.model)
         seconds = time.perf_counter() - start
+        if stages:
+            save_model(tuple((stages | {make_env.steps: None}).items()), run.folder.stages)
         clone = partial(
             self.control.clone,
             demos.training,
@@ -134,6 +146,9 @@ class FitJob:
         control, demos = map(load_model, (folder.control, folder.demonstrations))
         settings = folder.read_settings()
         report = evaluation.run(policy, control, demos, env, seed, apprentice, cache)
+        if folder.stages.exists() and isinstance(env, Simulator):
+            stages = load_model(folder.stages)
+            report.add(learning_curve(stages, env, evaluation.episodes, seed, report.metrics))
         # The engines have warned already.
         if not (isinstance(policy, Posterior) or settings["method"].get("components", 1) > 1):
             warn_of_two_peaks(report.metrics["two_peak_evidence"])

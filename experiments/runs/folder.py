@@ -56,6 +56,10 @@ class RunFolder:
         return self.path / "checkpoint"
 
     @property
+    def stages(self) -> Path:
+        return self.path / "stages"
+
+    @property
     def control(self) -> Path:
         return self.path / "control"
 

@@ -114,7 +114,9 @@ def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -
     write_record(folder.started, record | {"error": "still running, or killed"})
     folder.result.unlink(missing_ok=True)
     # What could be mistaken for this attempt's is kept under another name.
-    for made in filter(Path.exists, (folder.model, folder.apprentice, folder.figures)):
+    for made in filter(
+        Path.exists, (folder.model, folder.apprentice, folder.stages, folder.figures)
+    ):
         shutil.rmtree(kept := made.with_name(f"earlier_{made.name}"), ignore_errors=True)
         made.rename(kept)
     folder.history.write_text("")

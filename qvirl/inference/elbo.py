@@ -111,7 +111,7 @@ def ascend(
     best, averaged, draws = scored(peak)
     if settings.state_value == "moments":
         successors = np.mean([search.equation.greedy(draw) for draw in draws], axis=0)
-        solution = search.equation.solve(successors, best.theta)
+        solution = search.equation.solve(successors)
         best, averaged, _ = scored(search.update(successors, solution, best.expansion, best, False))
     for _ in range(steps):
         expansion = best.expansion.towards(averaged, rate)

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import special
 
+from qvirl.data.forms import Form
 from qvirl.inference.cloned_q import ClonedQ
 from qvirl.inference.components import Component, RewardDensity
 from qvirl.inference.link import Factor
@@ -86,11 +87,15 @@ def build_model(problem: Problem) -> Model:
 
 def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
     """The prior's basis and the comparisons, where the actions say nothing of the reward."""
-    rewards = _basis(problem, COMPARED)
-    if (named := rewards.named) is not None and isinstance(named.features, Terms):
+    # A cost on every action at once is too many small terms for comparisons to find one by one.
+    actions = problem.demos.action_dim
+    pooled = actions > 1 and problem.form is not Form.DISCRETE
+    rewards = _basis(problem, COMPARED._replace(efforts=actions * pooled))
+    if (named := rewards.named) is not None and isinstance(terms := named.features, Terms):
         # Otherwise habits of the expert's gait, which set it apart too, would pass for its aims.
-        sizes = persistence(named.features, problem.kinds) ** PERSISTENCE_POWER
-        rewards = replace(rewards, named=replace(named, sd=named.sd * np.r_[sizes, sizes, 1]))
+        sizes = persistence(terms, problem.kinds) ** PERSISTENCE_POWER
+        factors = np.r_[sizes, sizes, np.ones(len(terms.last_names))]
+        rewards = replace(rewards, named=replace(named, sd=named.sd * factors))
     return rewards, _comparisons(problem, rewards)
 
 

@@ -89,7 +89,7 @@ class Search:
         for number in range(self.most_rounds):
             expansion, before = self.likelihood.expand(theta[None]), peak
             require_finite({"the log-likelihood": expansion.value}, "the search", number)
-            solution = self.equation.solve(successors, theta)
+            solution = self.equation.solve(successors)
             peak = self.update(successors, solution, expansion, peak, tuned=not known)
             step = peak.theta - theta
             settled = number > 0 and before is not None and peak.distance(before) < TOLERANCE
@@ -137,7 +137,7 @@ class Search:
             for _ in range(2):
                 theta = solution.theta(first.link.gains * np.append(w, 1))
                 successors = self.equation.greedy(theta)
-                solution = self.equation.solve(successors, theta)
+                solution = self.equation.solve(successors)
             peaks = distinct([*peaks, self.settle(first.theta, successors, first, peaks)])
         return peaks
 

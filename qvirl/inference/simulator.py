@@ -19,7 +19,7 @@ from qvirl.inference.components import RewardDensity
 from qvirl.inference.link import Factor
 from qvirl.inference.model import comparison_model
 from qvirl.inference.problem import Problem
-from qvirl.practice.gather import RewardFunction, compared, gather
+from qvirl.practice.gather import RewardFunction, Watch, compared, gather
 from qvirl.practice.settings import Practice
 from qvirl.support.errors import InputError
 from qvirl.support.mujoco_log import mujoco_warnings_logged
@@ -81,7 +81,11 @@ class Simulator(NamedTuple):
 
 
 def practise(
-    problem: Problem, simulator: Simulator, settings: Practice, checkpoint: str | Path | None
+    problem: Problem,
+    simulator: Simulator,
+    settings: Practice,
+    checkpoint: str | Path | None,
+    watch: Watch,
 ) -> tuple[Problem, Any]:
     """The problem with the episodes that were gathered, and the policy that is to act."""
     if problem.clone is None:
@@ -102,7 +106,7 @@ def practise(
 
     start = ClonedActor(problem.units, cloned_network(problem)[0])
     arguments = shown, problem.units, start.act, draw, settings, problem.seed
-    gathered = gather(simulator.make, *arguments, problem.progress, checkpoint)
+    gathered = gather(simulator.make, *arguments, problem.progress, checkpoint, watch)
     # Unless practice beat it, the clone acts. A solved Q's policy was never tried in the simulator.
     apprentice = (gathered.apprentice or start) if settings.acts else None
     return encoded(compared(gathered.kinds)), apprentice

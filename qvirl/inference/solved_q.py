@@ -12,7 +12,7 @@ from qvirl.cloning.features import NAMED_FEATURES
 from qvirl.cloning.residuals import mean_where
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, CrossValidation
 from qvirl.data.forms import Form
-from qvirl.inference.cloned_q import as_q_network, cloned_network, conventional_beta
+from qvirl.inference.cloned_q import as_q_network, conventional_beta
 from qvirl.inference.peaks import Peak, Search, distinct
 from qvirl.inference.problem import Problem
 from qvirl.q.bellman import BellmanEquation
@@ -106,8 +106,7 @@ class SolvedQ:
     def _is_beaten_by_cloning(self, problem: Problem) -> bool:
         """Whether a network predicts unseen actions clearly better than Q fits them."""
         demos, form, cloning = problem.examples, problem.form, problem.settings.cloning
-        own_network = problem.components == 1 and problem.features.hidden
-        if len(demos) < FEWEST_DEMONSTRATIONS or not own_network:
+        if len(demos) < FEWEST_DEMONSTRATIONS or not problem.features.hidden:
             return False
         validation = CrossValidation(demos, problem.features, form, cloning, problem.key(0))
         policy = validation.fit_without(0, decay=sorted(cloning.decays)[len(cloning.decays) // 2])
@@ -141,22 +140,19 @@ class SolvedQ:
 
 
 def can_solve(problem: Problem) -> bool:
-    """Whether there is a basis that covers the states and is small enough to solve in."""
-    if not (problem.settings.bellman and len(problem.sample)):
+    """Whether there is a basis that covers the states and is small enough to solve in.
+
+    A mixture is not linear in its weights. Solved to first order, its rewards were overconfident.
+    """
+    if not (problem.settings.bellman and len(problem.sample)) or problem.components > 1:
         return False
     if problem.features.hidden and problem.demos.observation_dim > MOST_DIMENSIONS:
         return False
-    return _weight_count(_base_network(problem)[0], problem, 0) <= MOST_WEIGHTS
+    return _weight_count(_base_network(problem)[0], 0) <= MOST_WEIGHTS
 
 
 def _base_network(problem: Problem) -> tuple[AnyQNetwork, float]:
-    """A Q-function to perturb, and the variance of its policy.
-
-    It is flat in the state, and its features are monomials. A mixture's is its clone instead,
-    since nothing else would tell the components apart.
-    """
-    if problem.components > 1:
-        return cloned_network(problem)[:2]
+    """A flat Q-function whose features are monomials, and the variance of its policy."""
     demos, form = problem.examples, problem.form
     actions = (
         demos.actions if len(demos) > 1 else problem.units.model_actions(problem.sample.actions)
@@ -175,9 +171,9 @@ def _base_network(problem: Problem) -> tuple[AnyQNetwork, float]:
     return network, 1.0 if form is Form.DISCRETE else float(np.exp(np.log(variance).mean()))
 
 
-def _weight_count(network: AnyQNetwork, problem: Problem, landmarks: int) -> int:
+def _weight_count(network: AnyQNetwork, landmarks: int) -> int:
     blank = Landmarks(np.empty((landmarks, 0)), np.empty((landmarks, landmarks)))
-    return len(QBasis(network, blank, problem.components == 1).spread(0, 0, 0))
+    return len(QBasis(network, blank, free_curvature=True).spread(0, 0, 0))
 
 
 def _landmark_counts(problem: Problem, network: AnyQNetwork) -> list[int]:
@@ -186,7 +182,7 @@ def _landmark_counts(problem: Problem, network: AnyQNetwork) -> list[int]:
     while counts[-1] < most:
         count = min(max(2 * counts[-1], FEWEST_LANDMARKS), most)
         limit = MOST_WEIGHTS if len(counts) == 1 else min(MOST_WEIGHTS, len(problem.sample) * 2 / 3)
-        if _weight_count(network, problem, count) > limit:
+        if _weight_count(network, count) > limit:
             break
         counts.append(count)
     return counts
@@ -212,7 +208,7 @@ def _search(
         problem.examples,
     )
     tiling = Landmarks.tiling(steps.observations, landmarks)
-    basis, features = QBasis(network, tiling, problem.components == 1), rewards.at(z)
+    basis, features = QBasis(network, tiling, free_curvature=True), rewards.at(z)
     equation = BellmanEquation(
         q=basis.at(steps.observations),
         actions=steps.actions,

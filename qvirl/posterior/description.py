@@ -10,7 +10,7 @@ from qvirl.cloning.peaks import ALARM
 from qvirl.posterior.posterior import Posterior
 from qvirl.posterior.slices import DRAWS, coordinate_names, leading_coordinates, steps_along
 from qvirl.posterior.summary import SMOOTH_PART
-from qvirl.reward.terms import Terms
+from qvirl.reward.terms import ALIVE, EFFORT, Terms
 
 LEVEL = 0.9
 MOST_COORDINATES, MOST_FEATURES = 4, 8
@@ -19,7 +19,11 @@ NEGLIGIBLE = 0.15
 # Two draws of a reward that the data have not settled correlate by less than this.
 UNSETTLED = 0.5
 UNLIKELY = 0.25
-ALIVE = Terms.names([])[-1]
+# What a positive weight asks for, and a negative one.
+STANDING_WISHES = {
+    EFFORT: ("Larger actions", "Smaller actions"),
+    ALIVE: ("To stay alive", "To end the episode"),
+}
 
 
 def describe(posterior: Posterior) -> str:
@@ -62,7 +66,7 @@ def _wishes(posterior: Posterior, table: pd.DataFrame) -> Iterator[str]:
     assert basis.named is not None
     names, size = basis.named.names or (), basis.inputs.shape[1]
     effects = table["effect"].reindex(names).fillna(0).to_numpy()
-    effects = np.hypot(effects[:size], effects[size:-1])
+    effects = np.hypot(effects[:size], effects[size : 2 * size])
     draws = posterior.rewards.weights.sample(np.random.default_rng(0), DRAWS)
     for column in np.argsort(-effects, kind="stable")[:MOST_COORDINATES]:
         if effects[column] <= NEGLIGIBLE * effects.max():
@@ -80,9 +84,9 @@ def _wishes(posterior: Posterior, table: pd.DataFrame) -> Iterator[str]:
             yield f"{wish}, with probability {chance:.2f}. Weight of {weights}"
         elif chance >= UNLIKELY:
             yield f"Perhaps {wish[0].lower()}{wish[1:]}, with probability only {chance:.2f}"
-    if (alive := table.loc[ALIVE]).low > 0 or alive.high < 0:
-        wish = "To stay alive" if alive.low > 0 else "To end the episode"
-        yield f"{wish}. Weight of {ALIVE} {_weight(alive)}"
+    for name in names[2 * size :]:
+        if (row := table.loc[name]).low > 0 or row.high < 0:
+            yield f"{STANDING_WISHES[name][int(row.high < 0)]}. Weight of {name} {_weight(row)}"
 
 
 def _shape(name: str, values: np.ndarray, curves: np.ndarray) -> tuple[str, float]:

@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 
 RewardFunction = Callable[[Observations, Actions], Float[np.ndarray, " n"]]
 DrawReward = Callable[[Sequence[Transitions], np.random.Generator], RewardFunction]
+Watch = Callable[[PractisedActor], None]
 Result = TypeVar("Result")
 
 # Each draw's policy takes about this many steps.
@@ -72,6 +73,7 @@ def gather(
     seed: int,
     progress: Progress = silent,
     checkpoint: str | Path | None = None,
+    watch: Watch = lambda apprentice: None,
 ) -> Gathered:
     """Spend a budget of simulator steps on episodes to compare the expert with.
 
@@ -85,6 +87,7 @@ def gather(
         seed: Decides all randomness.
         progress: Is told how many of the steps have been taken.
         checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
+        watch: Is given the apprentice at intervals as it practises.
     """
     budgets = settings.budgets(bounded=units.box is not None)
     folder = None
@@ -96,7 +99,7 @@ def gather(
         clones = partial(perturbed_clones, make_env, start, units, steps, seed)
         work.add("perturbed", work.once("perturbed", clones))
     if steps := budgets.get("practice"):
-        episodes, apprentice = work.once("practice", partial(work.practise, steps))
+        episodes, apprentice = work.once("practice", partial(work.practise, steps, watch))
         work.add("practice", episodes)
     if steps := budgets.get("draws"):
         count = math.ceil(steps / DRAW_STEPS)
@@ -164,7 +167,7 @@ class _Gathering:
         parts = (buffer.take(np.arange(i, buffer.end, buffer.envs)) for i in range(buffer.envs))
         return [part.in_episode_order(1).in_task_units(self.controls.to_task) for part in parts]
 
-    def practise(self, budget: int) -> tuple[Transitions, PractisedActor | None]:
+    def practise(self, budget: int, watch: Watch) -> tuple[Transitions, PractisedActor | None]:
         """The episodes of practice, and its policy if that then does better than the clone."""
         trial_steps, length = round(TRIAL_SHARE * budget), self.settings.episode_length
         agent = self.settings.agent(budget - 2 * trial_steps)
@@ -178,7 +181,9 @@ class _Gathering:
             own = evenly_spaced_episodes(buffer, self.controls.to_task)
             return DenseReward.fit(intended, own, inputs, agent.learner.gamma, length)
 
-        training = self.training("practice", tries, len(tries), demos=self.demos, refit=refit)
+        training = self.training(
+            "practice", tries, len(tries), demos=self.demos, refit=refit, checkpoint=watch
+        )
         apprentice, outcome = imitate(agent, training, inputs)
         assert outcome.buffer is not None
         reward = refit(outcome.state, outcome.buffer)

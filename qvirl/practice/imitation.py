@@ -59,13 +59,26 @@ def first_tries(
         return collector.episodes(act, agent.random_steps)
 
 
-class Viewing(Wrapper):
-    """A learner that sees only `inputs`."""
+class _Imitating(Wrapper):
+    """A learner that sees only `inputs`, and whose policy starts from the `demos`.
+
+    The policy is then held to the first `rows` of each batch. A demonstrated state always gets
+    noise of sd `jitter`, so that the policy learns to act alike in the gaps between the states.
+    """
 
     inputs: Inputs
+    demos: Lessons
+    rows: int
+    jitter: Scalar
 
     def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> Any:
-        return self.inner.init(key, len(self.inputs.columns), action_dim)
+        if not isinstance(self.inner, ImitatingLearner):
+            raise InputError(f"{type(self.inner).__name__} cannot start from a clone")
+        state = self.inner.init(key, len(self.inputs.columns), action_dim)
+        start, data = self.greedy_network(state), (self.demos, self.jitter, key)
+        steps = np.arange(DISTILLING_STEPS, dtype=np.int32)
+        policy = minimise(_distilling_loss, start, data, steps, DISTILLING_RATE, "cloning")
+        return self.inner.with_greedy_network(state, policy)
 
     def explorer(self, state: Any, rng: np.random.Generator) -> Act:
         act = self.inner.explorer(state, rng)
@@ -74,47 +87,19 @@ class Viewing(Wrapper):
     def update(
         self, state: Any, batch: Batch, key: PRNGKeyArray, scales: RateScales
     ) -> tuple[Any, Metrics]:
-        return self.inner.update(state, self.viewed(batch), key, scales)
-
-    def viewed(self, batch: Batch) -> Batch:
-        return batch._replace(
+        jitter_key, key = jax.random.split(key)
+        batch = batch._replace(
             observations=self.inputs(batch.observations),
             next_observations=self.inputs(batch.next_observations),
         )
-
-    def greedy_network(self, state: Any) -> MLP:
-        return self.inner.greedy_network(state)
-
-
-class _Imitating(Viewing):
-    """Its policy is first fitted to `demos`, and then held to the first `rows` of each batch.
-
-    A demonstrated state always gets noise of sd `jitter`, so that the policy learns to act alike in
-    the gaps between the states.
-    """
-
-    demos: Lessons
-    rows: int
-    jitter: Scalar
-
-    def init(self, key: PRNGKeyArray, observation_dim: int, action_dim: int) -> Any:
-        if not isinstance(self.inner, ImitatingLearner):
-            raise InputError(f"{type(self.inner).__name__} cannot start from a clone")
-        state = super().init(key, observation_dim, action_dim)
-        start, data = self.greedy_network(state), (self.demos, self.jitter, key)
-        steps = np.arange(DISTILLING_STEPS, dtype=np.int32)
-        policy = minimise(_distilling_loss, start, data, steps, DISTILLING_RATE, "cloning")
-        return self.inner.with_greedy_network(state, policy)
-
-    def update(
-        self, state: Any, batch: Batch, key: PRNGKeyArray, scales: RateScales
-    ) -> tuple[Any, Metrics]:
-        batch, (jitter_key, key) = self.viewed(batch), jax.random.split(key)
         if self.rows and self.demos.weight:
             states = _jittered(batch.observations[: self.rows], self.jitter, jitter_key)
             lessons = Lessons(states, batch.actions[: self.rows], self.demos.weight)
             batch = batch._replace(lessons=lessons)
         return self.inner.update(state, batch, key, scales)
+
+    def greedy_network(self, state: Any) -> MLP:
+        return self.inner.greedy_network(state)
 
 
 def _jittered(

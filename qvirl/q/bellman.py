@@ -103,19 +103,16 @@ class BellmanEquation:
         span = self.actions.min(0), self.actions.max(0)
         return _tangents(self.next_q, theta, self.actions, span)
 
-    def solve(self, successors: Tangents, theta: Theta) -> Solution:
-        """For the policy that gave `successors`. A Q that is not linear is expanded about theta."""
-        own, system = self._fixed if self.q.base.linear else self._expand(theta)
+    def solve(self, successors: Tangents) -> Solution:
+        """For the policy that gave `successors`."""
+        own, system = self._own
         future = self.discounts[:, None] * successors
         return system.solve(self.next_q.pull_back(future[:, 1:]), future[:, 0] - own, self.features)
 
     @cached_property
-    def _fixed(self) -> tuple[Float[np.ndarray, " n"], Lstd]:
-        return self._expand(0 * self.roughness)
-
-    def _expand(self, theta: Theta) -> tuple[Float[np.ndarray, " n"], Lstd]:
+    def _own(self) -> tuple[Float[np.ndarray, " n"], Lstd]:
         """Q(s, a), as a constant plus a design times theta."""
-        tangents = _tangents(self.q, theta, self.actions, None)
+        tangents = _tangents(self.q, 0 * self.roughness, self.actions, None)
         return tangents[:, 0], Lstd(self.q.pull_back(tangents[:, 1:]), self.ridge)
 
 
@@ -135,8 +132,7 @@ def _row_tangents(
     def row(q: QFamily, perturbation: Array, action: Array) -> Array:
         if span is not None:
             action = q.greedy(perturbation, *span)
-        about = 0 * perturbation if q.linear else perturbation
-        value, slopes = jax.value_and_grad(lambda p: q.perturb(p)(action))(about)
-        return jnp.append(value - slopes @ about, slopes)
+        value, slopes = jax.value_and_grad(lambda p: q.perturb(p)(action))(0 * perturbation)
+        return jnp.append(value, slopes)
 
     return jax.vmap(row)(*rows)

@@ -1,7 +1,7 @@
 """What the model needs of Q(s, .) at one state. Callers map over states."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Self
 
 import equinox as eqx
 import jax
@@ -13,9 +13,6 @@ Perturbation = Float[Array, " outputs"]
 
 class QFamily(eqx.Module):
     """`value` is V(s), the maximum over actions. The engines differentiate the rest."""
-
-    # Whether Q(a) is linear in a perturbation, so that one Jacobian holds everywhere.
-    linear: ClassVar[bool] = True
 
     value: Scalar
 

@@ -1,7 +1,7 @@
 """Q(s, .) at one state, with several peaks: the soft maximum of quadratics that share their P."""
 
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -23,8 +23,6 @@ class MixtureQ(QFamily):
     `peak` is the best of the components' peaks. That is the maximum where they coincide or lie far
     apart, and otherwise its value is short of it by less than log(K) / beta.
     """
-
-    linear: ClassVar[bool] = False
 
     components: QuadraticQ
     beta: Scalar

@@ -11,7 +11,7 @@ from qvirl.data.scaling import Scaling
 from qvirl.data.transitions import Transitions
 from qvirl.reward.kernels import Function, MaternKernel, Points
 from qvirl.reward.priors import FeaturePrior, GPPrior, Prior, SparsePrior
-from qvirl.reward.terms import Terms
+from qvirl.reward.terms import ALIVE, EFFORT, Terms
 from qvirl.storage import storable
 from qvirl.support.errors import InputError
 from qvirl.support.randomness import correlated_noise
@@ -20,18 +20,22 @@ Features = Float[np.ndarray, "n weights"]
 
 # Eigenvalues below this share of the largest are lost in a kernel's rounding.
 SMALLEST_EIGENVALUE = 1e-9
-# In terms' sds: falling can cost more than any step does.
-ALIVE_SD = 4.0
+# In other terms' sds. These two are never sparse. Falling can cost more than any step does.
+STANDING_SDS = {EFFORT: 0.5, ALIVE: 4.0}
 EXPECTED_TERMS = SparsePrior().terms or 1.0
 EIGENFUNCTIONS = 160
 
 
 class Remainder(NamedTuple):
-    """The default prior's smooth part. A `length` of 1 is the typical distance between states."""
+    """What the default prior adds to its sparse terms: a smooth part, and a term for effort.
+
+    A `length` of 1 is the typical distance between states. Effort pools `efforts` actions.
+    """
 
     eigenfunctions: int
     length: float
     size: float
+    efforts: int = 0
 
 
 @storable("kernel_features")
@@ -175,9 +179,12 @@ def reward_basis(
         named = prior.sized_for(inputs if len(inputs) else np.eye(inputs.shape[1]), size)
         return RewardBasis(size, inputs, named, None, _inclusion(EXPECTED_TERMS, named))
 
-    terms = Terms.of(demos, kinds)
-    sd = np.append(np.tile(np.isfinite(terms.spread), 2), ALIVE_SD)
-    named = FeaturePrior(terms, Terms.names(coordinates), 0 * sd, sd, sparse=sd != ALIVE_SD)
+    terms = replace(Terms.of(demos, kinds), efforts=remainder.efforts)
+    sd = np.append(
+        np.tile(np.isfinite(terms.spread), 2), [*map(STANDING_SDS.get, terms.last_names)]
+    )
+    sparse = np.arange(len(sd)) < 2 * len(terms.spread)
+    named = FeaturePrior(terms, terms.names(coordinates), 0 * sd, sd, sparse)
     inclusion = _inclusion(prior.terms or EXPECTED_TERMS, named)
     if prior.terms is None:
         named, inclusion = replace(named, sd=np.where(named.sparse, inclusion**0.5, 1) * sd), 1.0

@@ -134,11 +134,12 @@ def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray,
     It is 0 for what no step ever changes, such as a goal's position, since no policy earns that.
     """
     size, rng = len(terms.spread), np.random.default_rng(0)
-    means = np.vstack([np.empty((0, 2 * size + 1)), *drawn_segment_means(terms, kinds, rng)])
+    none = np.empty((0, len(terms.per_user_unit)))
+    means = np.vstack([none, *drawn_segment_means(terms, kinds, rng)])
     whole = means[means[:, -1] == 1]
     if len(np.unique(whole, axis=0)) < FEWEST_SEGMENTS:
         return np.ones(size)
-    x, squares = whole[:, :size], 2 * whole[:, size:-1] + 1
+    x, squares = whole[:, :size], 2 * whole[:, size : 2 * size] + 1
     total = squares.mean(0) - x.mean(0) ** 2
     shares = np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
     moves = np.any([(s.observations != s.next_observations).any(0) for s in kinds], axis=0)

@@ -137,8 +137,8 @@ class FeaturePrior:
 
 @dataclass(frozen=True)
 class SparsePrior:
-    """The default: a few of the coordinates and their squares, a bonus for staying alive, and a
-    smooth function of the state for whatever is left.
+    """The default: a few of the coordinates and their squares, a cost of effort, a bonus for
+    staying alive, and a smooth function of the state for whatever is left.
 
     Args:
         terms: How many coordinates or squares are expected to matter. None keeps them all, under

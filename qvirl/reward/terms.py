@@ -14,6 +14,7 @@ from qvirl.storage import storable
 SOFT_LIMIT = 5.0
 # The steps that set each coordinate's centre and spread.
 EXPERT_STEPS, OTHER_STEPS = 1500, 4000
+EFFORT, ALIVE = "effort", "alive"
 
 
 @storable("terms")
@@ -23,10 +24,12 @@ class Terms:
 
     No reward follows a termination, so the constant's weight is the bonus for staying alive.
     A coordinate that never varies has an infinite `spread`, and features of zero.
+    If there are `efforts`, the feature before the constant pools the squares of that many actions.
     """
 
     centre: Float[np.ndarray, " z"]
     spread: Float[np.ndarray, " z"]
+    efforts: int = 0
 
     @classmethod
     def of(cls, demos: Transitions, others: Sequence[Transitions]) -> Self:
@@ -50,13 +53,20 @@ class Terms:
         standard = (np.hstack([observations, actions]) - self.centre) / self.spread
         x = SOFT_LIMIT * np.tanh(standard.astype(np.float32) / SOFT_LIMIT)
         squares = (x * x - np.isfinite(self.spread)) / 2
-        return np.hstack([x, squares, np.ones((len(x), 1), np.float32)])
+        pooled = [squares[:, -m:].sum(1, keepdims=True) / m**0.5] if (m := self.efforts) else []
+        return np.hstack([x, squares, *pooled, np.ones((len(x), 1), np.float32)])
 
-    @staticmethod
-    def names(coordinates: Sequence[str]) -> tuple[str, ...]:
-        return *coordinates, *(f"{name}^2" for name in coordinates), "alive"
+    @property
+    def last_names(self) -> tuple[str, ...]:
+        """Of the terms that belong to no one coordinate."""
+        return (EFFORT, ALIVE) if self.efforts else (ALIVE,)
+
+    def names(self, coordinates: Sequence[str]) -> tuple[str, ...]:
+        return *coordinates, *(f"{name}^2" for name in coordinates), *self.last_names
 
     @property
     def per_user_unit(self) -> Float[np.ndarray, " terms"]:
         """The factors that turn weights into those of z - centre and of (z - centre)^2."""
-        return np.concatenate([1 / self.spread, 0.5 / self.spread**2, [1]])
+        return np.concatenate(
+            [1 / self.spread, 0.5 / self.spread**2, np.ones(len(self.last_names))]
+        )

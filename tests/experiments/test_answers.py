@@ -59,10 +59,11 @@ def test_a_name_like_a_formula_is_text_in_a_spreadsheet_and_itself_in_a_report(t
     assert parse(text).to_dict() == table.to_dict()
 
 
-def test_true_weights_are_about_the_terms_centres():
-    known = KnownReward(("x", "a"), 1.0, np.array([2.0, 0.0]), np.array([-1.0, -0.5]))
-    terms = Terms(np.array([0.5, -1.0]), np.array([2.0, 0.3]))
-    z = terms.centre + 0.05 * terms.spread * np.random.default_rng(0).normal(size=(20, 2))
+@pytest.mark.parametrize("efforts", [0, 2])
+def test_true_weights_are_about_the_terms_centres(efforts):
+    known = KnownReward(("x", "a", "b"), 1.0, np.array([2.0, 0, 0]), np.array([-1.0, -0.5, -0.5]))
+    terms = Terms(np.array([0.5, -1.0, 0]), np.array([2.0, 0.3, 0.6]), efforts)
+    z = terms.centre + 0.05 * terms.spread * np.random.default_rng(0).normal(size=(20, 3))
     weights = _about(known, terms) / terms.per_user_unit
     np.testing.assert_allclose(terms(z[:, :1], z[:, 1:]) @ weights, known(z), atol=1e-3)
 

@@ -79,8 +79,6 @@ def test_a_mixture_finds_both_ways_round(qvirl_command, tmp_path, method):
     cloning = "folds=2", "decays=[0.1]", "steps=3000"
     quick = {
         "qvirl_mixture": [
-            "method.model.evaluation_size=1000",
-            "method.elbo.steps=0",
             *(f"method.model.cloning.{each}" for each in cloning),
         ],
         "avril_mixture": ["method.steps=3000", "method.decays=[0.2]", "method.constraints=[0.03]"],
@@ -91,5 +89,7 @@ def test_a_mixture_finds_both_ways_round(qvirl_command, tmp_path, method):
     assert metrics["fork_peaks"] == 2
     assert metrics["fork_weight_error"] < 0.1
     assert metrics["goal_share"] >= 0.9
+    # No term can express a collision, and the posterior must not claim to have found the reward.
+    assert method == "avril_mixture" or metrics["pool_reward_coverage"] >= 0.8
     drawn = {path.stem for path in tmp_path.glob("figures/*.png")}
     assert drawn >= {"fork_q", "fork_rollouts", "fork_reward"}

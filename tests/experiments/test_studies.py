@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from omegaconf import DictConfig
 
-import conf
 from experiments.evaluation.distances import between
 from experiments.jobs.studies import query_worth
 from experiments.jobs.studies.gridworlds import normalized_return
@@ -57,12 +56,11 @@ def test_every_part_of_a_study_builds(qvirl_command, jobs, tmp_path, study, kind
 
 @pytest.mark.slow
 def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_command, jobs, tmp_path):
-    assert qvirl_command("fit", "+study=tuning", "env=hopper", f"hydra.sweep.dir={tmp_path}") == 0
-    methods = {path.stem for path in (Path(conf.__file__).parent / "method").glob("*.yaml")}
-    trials = {(job.method.name, repr(job.method)) for job in jobs}
-    derived = {"valuewalk", "qvirl_no_prior", "bc_ensemble"}
-    tuned = {name for name in methods - derived if not name.endswith("_mixture")}
+    assert qvirl_command("fit", "+study=tuning", f"hydra.sweep.dir={tmp_path}") == 0
+    trials = {(job.method.name, repr((job.method, job.apprentice))) for job in jobs}
+    tuned = "qvirl", "sqil", "airl", "bc", "avril", "avril_ddpg"
     assert Counter(name for name, _ in trials) == dict.fromkeys(tuned, 4)
+    assert Counter(job.env.id for job in jobs) == {"HalfCheetah-v5": 24, "Hopper-v5": 24}
     assert {job.seed for job in jobs} == {100}
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import qvirl
 from qvirl import DivergenceError, GPPrior, InputError, RBFKernel, Transitions, fit_qvirl
-from qvirl.reward.basis import ALIVE_SD
+from qvirl.reward.basis import STANDING_SDS
 
 BOX = {"action_bounds": (-1, 1)}
 
@@ -86,7 +86,7 @@ def test_the_estimated_beta_can_be_given_back(data, small, gp_reference):
 
 
 def test_where_nothing_terminates_the_bonus_for_living_keeps_its_prior(reference):
-    assert reference.summary().loc["alive", "sd"] == pytest.approx(ALIVE_SD, rel=0.05)
+    assert reference.summary().loc["alive", "sd"] == pytest.approx(STANDING_SDS["alive"], rel=0.05)
 
 
 @pytest.mark.slow

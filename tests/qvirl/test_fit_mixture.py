@@ -7,7 +7,7 @@ from qvirl.cloning.peaks import ALARM, two_peak_evidence
 from qvirl.data.examples import Examples
 from qvirl.data.forms import Form
 from qvirl.data.units import Units
-from qvirl.reward.basis import ALIVE_SD
+from qvirl.reward.basis import STANDING_SDS
 from qvirl.support.progress import silent
 
 pytestmark = pytest.mark.slow
@@ -48,8 +48,9 @@ def test_both_engines_recover_two_peaks_and_act_on_the_higher(data, small, tmp_p
     assert ((low < 0.2 * STATES + 0.5) & (high > 0.2 * STATES + 0.5) & (high - low < 0.1)).all()
     q = posterior.q_value(np.zeros((2, 1)), [[0.5], [-0.5]]).sample(jax.random.key(0), 100)
     assert -posterior.beta * np.diff(q).mean() == pytest.approx(np.log(7 / 3), abs=0.3)
+    assert "bellman_error" not in posterior.diagnostics
     # Nothing terminates, so no action can tell of a constant reward.
-    assert posterior.summary().loc["alive", "sd"] == pytest.approx(ALIVE_SD, rel=0.2)
+    assert posterior.summary().loc["alive", "sd"] == pytest.approx(STANDING_SDS["alive"], rel=0.2)
 
 
 def test_a_quadratic_fit_says_that_there_are_two_peaks(data, small, caplog):

@@ -23,7 +23,7 @@ def rank_trials(records: list[Record]) -> pd.DataFrame:
     """Average `records` over tasks and seeds. A trial with a failed run cannot be chosen."""
     rows = []
     for run, settings in zip(records, varying_settings(records), strict=True):
-        tuned = {k: v for k, v in settings.items() if k.startswith("method.")}
+        tuned = {k: v for k, v in settings.items() if k.startswith(("method.", "apprentice."))}
         others = {k: v for k, v in settings.items() if k not in tuned}
         case = spelled_out({"env.id": run["env"], **others, "seed": run["seed"]})
         scores = {name: run["metrics"].get(name) for name in (CRITERION, SHOWN_BESIDE)}

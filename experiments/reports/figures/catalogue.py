@@ -20,7 +20,8 @@ BY_AMOUNT = "reward_agreement", "return"
 OTHERS = (
     *(pooled_charts.overview, pooled_charts.sensitivity),
     *(pooled_charts.iqm, pooled_charts.improvement, pooled_charts.cost),
-    *(task_charts.calibration, task_charts.learning_curves, task_charts.rounds),
+    *(task_charts.calibration, task_charts.by_steps),
+    *(task_charts.learning_curves, task_charts.rounds),
 )
 
 

@@ -107,6 +107,21 @@ def rounds(results: Results) -> Iterator[Chart]:
         )
 
 
+def by_steps(results: Results) -> Iterator[Chart]:
+    """Chart the return against the simulator steps taken, for the `results` that practised."""
+    for quantity, chart in _lines(results, "steps"):
+        title = measure(quantity).title
+        yield replace(
+            chart,
+            name="return_by_steps",
+            title=f"{title}, by simulator steps",
+            caption="The last point of a line is the final policy, and the others are policies on "
+            f"the way to it, which play fewer episodes. {chart.table_note}",
+            x_label="Simulator steps",
+            y_label=title,
+        )
+
+
 def learning_curves(results: Results) -> Iterator[Chart]:
     """Chart the returns during training, or, if no run of `results` has any, the losses."""
     rows = _grouped(results.rows.dropna(subset="curve"))
@@ -144,7 +159,7 @@ def _lines(results: Results, column: str) -> Iterator[tuple[str, Chart]]:
             | mean_interval(values)._asdict()
             | {"seeds": values.count(), "runs": len(values)}
             for point, values in runs.groupby(POINT, sort=False)["value"]
-        ).assign(metric=quantity if column == "rounds" else "reward_coverage", bootstrap=False)
+        ).assign(metric="reward_coverage" if column == "calibration" else quantity, bootstrap=False)
         name = re.sub(r"\W+", "_", f"{column} {quantity}".replace("'s", ""))
         note = f"{MEANS} {_attempts_note(results, rows)}"
         yield quantity, Chart(name, "", note, "lines", points, runs, table_note=note)

@@ -9,8 +9,8 @@ from experiments.runs.migrations import FORMAT_VERSION, migrate_flat
 from qvirl import InputError
 from qvirl.support.atomic import write_whole
 
-# A run's result, with `settings`, `calibration`, `rounds`, `curve`, and perhaps its reward's
-# `terms`, and its `folder` or its figures' `tables`.
+# A run's result, with `settings`, `calibration`, `rounds`, `steps`, `curve`, and perhaps its
+# reward's `terms`, and its `folder` or its figures' `tables`.
 Record = dict[str, Any]
 
 EXPORT_VERSION = 2

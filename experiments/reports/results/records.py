@@ -24,7 +24,7 @@ NAME_COLUMNS = dict.fromkeys(["term", "coordinate", "x_name", "y_name"], str)
 # A record keeps this many of a reward's leading terms, and every true one.
 LEADING_TERMS = 8
 # A record holds these tables in any case, as lines.
-KEPT_AS_LINES = "calibration", "rounds"
+KEPT_AS_LINES = "calibration", "rounds", "steps"
 
 
 def load_records(sources: Sequence[Path]) -> list[Record]:
@@ -92,6 +92,7 @@ def _read_folder(folder: RunFolder) -> Record:
         record |= {
             "calibration": _read_lines(folder.figures / "calibration.csv", "level", "coverage"),
             "rounds": _read_lines(folder.figures / "rounds.csv", "round", "value"),
+            "steps": _read_lines(folder.figures / "steps.csv", "steps", "value"),
             "curve": _learning_curve(folder),
         }
         if (terms := folder.figures / "terms.csv").exists():

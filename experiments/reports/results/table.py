@@ -11,6 +11,7 @@ from experiments.reports.results.exports import Record
 from experiments.reports.results.labels import CASE, label_runs
 from experiments.reports.results.measures import CONTROLS, first_known
 from experiments.reports.results.names import METHODS, counted, display_names, listed, split_label
+from experiments.reports.results.records import KEPT_AS_LINES
 from qvirl import InputError
 
 # In a run of several methods, what they share is recorded under this name.
@@ -190,8 +191,7 @@ def _row(record: Record, label: pd.Series, method: str | None) -> dict[str, Any]
         "finished": finished,
         "error": None if finished else record.get("error", "it diverged, or did not mix"),
         "metrics": metrics if finished else {},
-        "calibration": own(record.get("calibration", {})),
-        "rounds": own(record.get("rounds", {})),
+        **{lines: own(record.get(lines, {})) for lines in KEPT_AS_LINES},
         "curve": None if method else record.get("curve"),
         "code": record["provenance"]["code_hash"],
         "record": record,

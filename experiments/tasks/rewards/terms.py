@@ -12,8 +12,8 @@ from jaxtyping import Float
 
 from qvirl import InputError
 from qvirl.data.coordinate_names import names_of
+from qvirl.reward.terms import ALIVE
 
-ALIVE = "alive"
 ACTIONS = "actions"
 
 

@@ -59,3 +59,11 @@ def test_the_terms_are_standard_and_bounded_and_ignore_what_never_varies(steerin
     np.testing.assert_allclose(
         found[:8] + np.array([0, 0, 0, 0, 1, 0, 1, 1]) / 2, expected, atol=1e-3
     )
+
+
+def test_effort_is_the_actions_squares_together_and_comes_before_the_constant():
+    terms = Terms(np.zeros(5), np.array([1, 10, 10, 10, 10.0]), efforts=4)
+    features = terms(np.array([[3.0]]), np.array([[2.0, -2, 0, 0]]))[0]
+    named = dict(zip(terms.names("sabcd"), features, strict=True))
+    assert named["effort"] == pytest.approx((0.04 + 0.04 - 4) / 2 / 2, abs=1e-4)
+    assert named["alive"] == 1
