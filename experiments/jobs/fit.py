@@ -25,6 +25,7 @@ from experiments.tasks.simulation.rewardless import RewardlessFactory
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Posterior, Practice, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
+from qvirl.practice.actors import PractisedActor
 from qvirl.reward.priors import Prior
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import InputError, require_count
@@ -154,6 +155,9 @@ class FitJob:
             warn_of_two_peaks(report.metrics["two_peak_evidence"])
         report.metrics |= getattr(policy, "diagnostics", {})
         if isinstance(policy, Posterior):
+            if policy.apprentice is not None:
+                kept = isinstance(policy.apprentice, PractisedActor)
+                report.metrics["practice_kept"] = float(kept)
             known = env.known_reward if isinstance(env, Simulator) else None
             report.add(answer_tables(policy, known))
             report.answer = in_words(policy, report.metrics)

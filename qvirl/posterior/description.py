@@ -21,7 +21,7 @@ UNSETTLED = 0.5
 UNLIKELY = 0.25
 # What a positive weight asks for, and a negative one.
 STANDING_WISHES = {
-    EFFORT: ("Larger actions", "Smaller actions"),
+    EFFORT: ("More effort", "Less effort"),
     ALIVE: ("To stay alive", "To end the episode"),
 }
 

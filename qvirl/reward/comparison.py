@@ -80,18 +80,22 @@ def segment_means(
 def without_accidents(demos: Transitions, others: Sequence[Transitions]) -> Transitions:
     """The demonstrations, with an accidental termination marked as a cut-off instead.
 
-    One or two endings do not show that the expert seeks them. If another policy ends an episode far
-    sooner, the expert was in no hurry, and more likely just fell.
+    One or two endings do not show that the expert seeks them. It more likely just fell if most of
+    its steps lead to no ending, or if another policy ends an episode far sooner.
     """
     if not 0 < (endings := demos.terminated.sum()) < TELLING_ENDINGS:
         return demos
-    for steps in others:
-        numbers = steps.episode_numbers()
-        lengths = np.bincount(numbers)[numbers[steps.terminated]]
-        if np.any((lengths > 1) & (lengths < FAR_SOONER * len(demos) / endings)):
-            never = np.zeros(len(demos), bool)
-            return demos.replace(terminated=never, truncated=demos.truncated | demos.terminated)
-    return demos
+    theirs = np.concatenate([[], *map(_terminated_lengths, others)])
+    outrun = np.any((theirs > 1) & (theirs < FAR_SOONER * len(demos) / endings))
+    if not (outrun or 2 * _terminated_lengths(demos).sum() < len(demos)):
+        return demos
+    never = np.zeros(len(demos), bool)
+    return demos.replace(terminated=never, truncated=demos.truncated | demos.terminated)
+
+
+def _terminated_lengths(steps: Transitions) -> Int[np.ndarray, " episodes"]:
+    numbers = steps.episode_numbers()
+    return np.bincount(numbers)[numbers[steps.terminated]]
 
 
 def expert_mean(

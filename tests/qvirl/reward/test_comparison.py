@@ -9,6 +9,7 @@ from qvirl.reward.comparison import (
     most_probable_weights,
     persistence,
     segments_of,
+    without_accidents,
 )
 from qvirl.reward.terms import Terms
 
@@ -90,6 +91,12 @@ def test_a_rare_ending_is_an_accident_if_another_policy_ends_far_sooner(endings,
     lives = differences(action_and_life, demos, kinds, np.random.default_rng(0))[:, 1]
     # Against a policy that survives, an expert who seeks its ending is alive for half as long.
     assert lives.min() == pytest.approx(-0.5 if sought else 0)
+
+
+def test_an_ending_among_scattered_steps_is_an_accident():
+    whole = episode(300, terminated=True)
+    assert without_accidents(whole, []).terminated.sum() == 1
+    assert not without_accidents(whole[2::3], []).terminated.any()
 
 
 def test_what_only_the_start_decides_has_no_persistence():
