@@ -143,7 +143,7 @@ def save_arrays(arrays: Mapping[str, Any], path: Path, version: int) -> None:
         version: Of the caller's own format. It goes in the file's header.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_whole(path, safetensors.numpy.save(contiguous, {"format_version": str(version)}))
 
 

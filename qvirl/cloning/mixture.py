@@ -1,6 +1,7 @@
 """A cloned policy with several peaks, whose weight decay and spread come from cross-validation."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import equinox as eqx
@@ -33,7 +34,9 @@ FIRST_SEPARATION = 0.3
 SPREAD_STEPS, SPREAD_RATE, MOST_JUDGED_STEPS = 200, 0.1, 5000
 
 
-class Shape(NamedTuple):
+class MixtureHead(NamedTuple):
+    """How a network's outputs are read as a mixture of Gaussians that share their sds."""
+
     form: Form
     components: int
 
@@ -74,18 +77,18 @@ class MixtureClone(eqx.Module):
 
 @dataclass(frozen=True)
 class MixtureValidation(CrossValidation):
-    components: int = 2
+    components: int
 
     @property
-    def shape(self) -> Shape:
-        return Shape(self.form, self.components)
+    def head(self) -> MixtureHead:
+        return MixtureHead(self.form, self.components)
 
     @property
     def output_count(self) -> int:
         return output_count(self.demos.action_dim, self.components)
 
     def predict(self, policy: Regressor, states: Float[np.ndarray, "n obs"]) -> Array:
-        return outputs_of(policy, states)
+        return predict(policy, Form.UNBOUNDED, states)
 
     def train(
         self,
@@ -103,24 +106,25 @@ class MixtureValidation(CrossValidation):
             jnp.full(examples.action_dim, np.log(FIRST_SD), jnp.float32),
         )
         batches = rng.choice(rows, (settings.steps, settings.batch_size))
-        data = examples, self.shape, to_device(decay / len(rows))
+        data = examples, self.head, to_device(decay / len(rows))
         return minimise(_loss, start, data, batches, settings.learning_rate, "cloning")[0]
 
 
 def fit_mixture_clone(validation: MixtureValidation, progress: Progress) -> MixtureClone:
-    demos, shape = validation.demos, validation.shape
+    demos, head = validation.demos, validation.head
 
     def error(outputs: Locations, actions: Actions) -> float:
         """In the actions' units, which is what the search's tolerance assumes."""
-        return float(np.exp(-shape.best_spread(outputs, actions)[1] / demos.action_dim))
+        return float(np.exp(-head.best_spread(outputs, actions)[1] / demos.action_dim))
 
     decay = validation.choose_decay(error, progress)
-    sds, score = shape.best_spread(validation.predict_held_out(decay, attempt=0), demos.actions)
+    sds, score = head.best_spread(validation.predict_held_out(decay, attempt=0), demos.actions)
     (policy,) = validation.fit_to_all(decay, attempts=1)
-    seen, _ = shape.best_spread(demos.map_states(lambda s: outputs_of(policy, s)), demos.actions)
+    fitted = demos.map_states(partial(validation.predict, policy))
+    seen, _ = head.best_spread(fitted, demos.actions)
     validation.report_done(progress)
     misfit = (sds**2 - seen**2).clip(0)
-    return MixtureClone(policy, sds**2, misfit, decay, score, shape.components, shape.form.value)
+    return MixtureClone(policy, sds**2, misfit, decay, score, head.components, head.form.value)
 
 
 def spread_out(policy: Regressor, components: int) -> Regressor:
@@ -132,28 +136,24 @@ def spread_out(policy: Regressor, components: int) -> Regressor:
     return replace(policy, network=replace(policy.network, biases=biases))
 
 
-def outputs_of(policy: Regressor, states: Float[np.ndarray, "n obs"]) -> Float[Array, "n outputs"]:
-    return predict(policy, Form.UNBOUNDED, states)
-
-
 def _sds(log_sds: Float[Array, " act"]) -> Float[Array, " act"]:
     return SMALLEST_SD + jnp.exp(log_sds)
 
 
-def _spread_loss(log_sds: Array, data: tuple[Shape, Array, Array], _: Array | None) -> Scalar:
-    shape, outputs, actions = data
-    return -shape.log_likelihoods(outputs, _sds(log_sds), actions).mean()
+def _spread_loss(log_sds: Array, data: tuple[MixtureHead, Array, Array], _: Array | None) -> Scalar:
+    head, outputs, actions = data
+    return -head.log_likelihoods(outputs, _sds(log_sds), actions).mean()
 
 
 _compiled_spread_loss = compiled(_spread_loss)
 
 
 def _loss(
-    parameters: tuple[Regressor, Array], data: tuple[Examples, Shape, Scalar], rows: Array
+    parameters: tuple[Regressor, Array], data: tuple[Examples, MixtureHead, Scalar], rows: Array
 ) -> Scalar:
     """The decay is divided by the variance, so that it means what it does for a single peak."""
-    (policy, log_sds), (examples, shape, decay) = parameters, data
+    (policy, log_sds), (examples, head, decay) = parameters, data
     sds, outputs = _sds(log_sds), policy(examples.states(rows))
-    fit = shape.log_likelihoods(outputs, sds, jnp.asarray(examples.actions[rows])).mean()
+    fit = head.log_likelihoods(outputs, sds, jnp.asarray(examples.actions[rows])).mean()
     variance = jax.lax.stop_gradient(jnp.exp(2 * jnp.log(sds).mean()))
     return decay / variance * policy.network.squared_weights() / 2 - fit

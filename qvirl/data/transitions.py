@@ -149,9 +149,8 @@ class Transitions:
                     f"the {fields[0]} are {list(given)} in {name}, but {list(wanted)} in {owner}. "
                     "Columns are matched by name, so give them the same names"
                 )
-            changes |= {field: freeze(getattr(self, field).take(order, 1)) for field in fields} | {
-                names: wanted
-            }
+            changes |= {field: freeze(getattr(self, field).take(order, 1)) for field in fields}
+            changes[names] = wanted
         return self.replace(**changes) if changes else self
 
     def episode_numbers(self) -> Int[np.ndarray, " n"]:

@@ -40,6 +40,13 @@ class Units(eqx.Module):
         observations = Scaling.from_data(demos.observations, aux.observations)
         return cls(observations, actions, box, *_names(demos, aux))
 
+    def coordinate_names(self, discrete: bool) -> Names:
+        """Of the entries of [observation, action]. A `discrete` action is one-hot."""
+        word = "action is" if discrete else "action"
+        observations = [f"observation {i}" for i in range(len(self.observations.scale))]
+        actions = [f"{word} {i}" for i in range(len(self.actions.scale))]
+        return *(self.observation_names or observations), *(self.action_names or actions)
+
     def user_observations(self, observations: Any) -> Float[np.ndarray, "n obs"]:
         """A query's observations, checked, as float64 rows in the user's units."""
         return np.atleast_2d(_observations(self, observations)).astype(float)

@@ -22,9 +22,11 @@ from qvirl.support.progress import Progress
 
 log = logging.getLogger(__name__)
 
+# The iterations in one compiled call, after each of which the chains are saved.
 ROUND = 50
 STEP_SIZE_ATTEMPTS = 3
 FIRST_STEP_SIZE = 0.1
+# The proposals of another part of the target before each trajectory.
 JUMPS = 3
 
 
@@ -69,9 +71,9 @@ class Chains:
         identity = target, self._tuning, starts, keys
         self._checkpoint = None if checkpoint is None else Checkpoint.of(checkpoint, identity)
         if self._checkpoint and self._checkpoint.path.exists():
-            self._states, trace = self._checkpoint.load(
-                (self._states, Trace._make([*Trace._fields[:-1], self._states[1]]))
-            )
+            # Only this trace's structure is read: it has labels if the states do.
+            like = Trace._make([*Trace._fields[:-1], self._states[1]])
+            self._states, trace = self._checkpoint.load((self._states, like))
             self._rounds, self._done = [trace], trace.diverged.shape[1]
             log.info("Resuming the chains after %d iterations", self._done)
         elif self._checkpoint:

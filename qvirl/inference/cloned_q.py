@@ -92,12 +92,12 @@ def cloned_network(problem: Problem) -> tuple[AnyQNetwork, float, Float[np.ndarr
     untrained = problem.features.init(problem.key(0), demos.observation_dim, demos.action_dim)
     policy = untrained if clone is None else clone.policy
     network = as_q_network(policy, variance, problem.form, problem.components)
-    discrete = problem.form is Form.DISCRETE
-    return (
-        network,
-        1.0 if discrete else float(np.exp(np.log(variance).mean())),
-        misfit.astype(np.float32),
-    )
+    return network, typical_variance(variance, problem.form), misfit.astype(np.float32)
+
+
+def typical_variance(variance: Float[np.ndarray, " act"], form: Form) -> float:
+    """The geometric mean over the action's entries. A softmax has no such scale, so it gets 1."""
+    return 1.0 if form is Form.DISCRETE else float(np.exp(np.log(variance).mean()))
 
 
 def as_q_network(

@@ -17,6 +17,7 @@ from qvirl.inference.link import Factor
 from qvirl.reward.comparison import Comparisons
 
 Active = frozenset[int]
+Nodes = Float[np.ndarray, " nodes"]
 
 # Climbs from the most promising single terms find the modes, and the chains start at those.
 CLIMBS, CHAINS, WARM_UP, VISITS, THINNING = 16, 24, 10, 10, 4
@@ -53,7 +54,7 @@ class RewardDensity:
 
     def mixture(
         self, rng: np.random.Generator, chains: int = CHAINS
-    ) -> tuple[list[Component], np.ndarray, float]:
+    ) -> tuple[list[Component], Float[np.ndarray, " sets"], float]:
         """Laplace's approximation for each set that is visited, its share, and the log evidence."""
         if len(self._optional) == 0:
             component = self._visit(frozenset())[0]
@@ -72,7 +73,9 @@ class RewardDensity:
         log_evidence = known - np.log(recaptured)
         return [self._visit(active)[0] for active in sets], shares, float(log_evidence)
 
-    def laplace(self, columns: Int[np.ndarray, " active"], start: np.ndarray) -> Component:
+    def laplace(
+        self, columns: Int[np.ndarray, " active"], start: Float[np.ndarray, " active"]
+    ) -> Component:
         """The Gaussian at the mode."""
         component = Component(columns, start, np.zeros((len(columns), 0)), -np.inf)
         for _ in range(50):
@@ -88,9 +91,9 @@ class RewardDensity:
         return component
 
     def _newton_step(
-        self, component: Component, nodes: np.ndarray, node_weights: np.ndarray
+        self, component: Component, nodes: Nodes, node_weights: Nodes
     ) -> tuple[Component, float]:
-        """The next Gaussian, and the gain that the step promised."""
+        """The next Gaussian, and the gain that the step promised. One node gives Laplace's step."""
         columns, mean = component.columns, component.mean
         rows, share = self._columns[columns].T, self.comparisons.share
         precision = self.actions.precision[np.ix_(columns, columns)] + np.eye(len(columns))
@@ -183,7 +186,7 @@ class RewardDensity:
     def _move(self, active: Active, rng: np.random.Generator) -> Active:
         """Metropolis-Hastings, with switches proposed by their odds (Zanella, 2020)."""
 
-        def log_chances(log_odds: np.ndarray) -> np.ndarray:
+        def log_chances(log_odds: Float[np.ndarray, " optional"]) -> Float[np.ndarray, " optional"]:
             logs = special.log_expit(log_odds)
             return logs - np.logaddexp.reduce(logs)
 

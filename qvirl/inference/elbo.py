@@ -23,7 +23,6 @@ from qvirl.support.errors import (
     require_positive,
 )
 
-DEFAULT_STEPS, DEFAULT_RATE = 4, 0.7
 # A mixture is kept as this many draws.
 DRAWS = 2000
 
@@ -41,38 +40,39 @@ class Elbo:
     """
 
     state_value: str = "max_mean"
-    steps: int | None = DEFAULT_STEPS
+    steps: int = 4
     pairs: int = 8
-    learning_rate: float | None = DEFAULT_RATE
+    learning_rate: float = 0.7
 
     def __post_init__(self) -> None:
+        if None in (self.steps, self.pairs, self.learning_rate):
+            raise InputError(f"steps, pairs and learning_rate must be numbers, got {self}")
         require_choice("state_value", self.state_value, ("max_mean", "moments"))
         require_count(0, steps=self.steps)
         require_count(pairs=self.pairs)
         require_positive(learning_rate=self.learning_rate)
-        if (self.learning_rate or 0) > 1:
+        if self.learning_rate > 1:
             raise InputError(f"learning_rate is a share of a step, so not {self.learning_rate}")
 
 
 def fit_gaussians(model: Model, settings: Elbo) -> Answer:
+    """A lone Gaussian is returned as it is, and a mixture of them as draws."""
     rng, peaks = np.random.default_rng([model.problem.seed, 3]), model.peaks
-    steps = DEFAULT_STEPS if settings.steps is None else settings.steps
     if isinstance(model.q, SolvedQ):
-        peaks = [ascend(model.q.search, peak, settings, steps, rng) for peak in peaks]
-    mixture, size = mixture_of(model.densities(peaks), rng, steps), len(model.rewards.inclusions)
+        peaks = [ascend(model.q.search, peak, settings, rng) for peak in peaks]
+    mixture = mixture_of(model.densities(peaks), rng, settings.steps)
+    size = len(model.rewards.inclusions)
     model.problem.progress("elbo", 1, 1, {"elbo": mixture.log_evidence})
 
     if len(mixture.components) == 1:
         (only,) = mixture.components
         mean = only.whole(np.zeros(len(only.columns)), size)
         root = (only.whole(np.eye(len(only.columns)), size) - mean).T
-        links = [peak.link for peak in peaks]
-        gaussians = [
-            GaussianWeights(link.theta(mean, 0.0), link.theta_root(root)) for link in links
-        ]
-        return Answer(
-            GaussianWeights(mean, root), next(iter(gaussians), None), mixture.log_evidence, {}
-        )
+        theta = None
+        if peaks:
+            link = peaks[0].link
+            theta = GaussianWeights(link.theta(mean, 0.0), link.theta_root(root))
+        return Answer(GaussianWeights(mean, root), theta, mixture.log_evidence, {})
 
     weights, thetas = [], []
     counts = rng.multinomial(DRAWS, mixture.shares)
@@ -85,15 +85,13 @@ def fit_gaussians(model: Model, settings: Elbo) -> Answer:
     return Answer(drawn[0], drawn[1] if peaks else None, mixture.log_evidence, {})
 
 
-def ascend(
-    search: Search, peak: Peak, settings: Elbo, steps: int, rng: np.random.Generator
-) -> Peak:
+def ascend(search: Search, peak: Peak, settings: Elbo, rng: np.random.Generator) -> Peak:
     """Climb the ELBO of one peak's Gaussian. A step that lowers it is tried again, half as long.
 
     The same noise serves every step, so that their scores can be compared.
     """
     noise = rng.normal(size=(settings.pairs, len(peak.mean) + len(peak.theta)))
-    rate = settings.learning_rate or DEFAULT_RATE
+    rate = settings.learning_rate
 
     def scored(peak: Peak) -> tuple[Peak, Expansion, Float[np.ndarray, "draws weights"]]:
         offsets = noise @ peak.link.theta_root(peak.root).T
@@ -106,16 +104,16 @@ def ascend(
             draws,
         )
 
-    if steps == 0:
+    if settings.steps == 0:
         return peak
     best, averaged, draws = scored(peak)
     if settings.state_value == "moments":
         successors = np.mean([search.equation.greedy(draw) for draw in draws], axis=0)
         solution = search.equation.solve(successors)
-        best, averaged, _ = scored(search.update(successors, solution, best.expansion, best, False))
-    for _ in range(steps):
+        best, averaged, _ = scored(search.update(successors, solution, best.expansion, best))
+    for _ in range(settings.steps):
         expansion = best.expansion.towards(averaged, rate)
-        trial = scored(search.update(best.successors, best.solution, expansion, best, False))
+        trial = scored(search.update(best.successors, best.solution, expansion, best))
         if trial[0].log_evidence > best.log_evidence:
             best, averaged, _ = trial
         else:

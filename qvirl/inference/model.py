@@ -21,8 +21,8 @@ from qvirl.reward.terms import Terms
 
 KERNEL_INPUTS = 600
 # Actions can reveal fine detail in a smooth remainder. Comparisons, averaged over segments, cannot.
-SOLVED = Remainder(eigenfunctions=160, length=0.3, size=0.1)
-COMPARED = Remainder(eigenfunctions=24, length=1.0, size=0.3)
+FINE_REMAINDER = Remainder(eigenfunctions=160, length=0.3, size=0.1)
+COARSE_REMAINDER = Remainder(eigenfunctions=24, length=1.0, size=0.3)
 # At the usual temperature, a reward from the prior differs between steps by this many log odds.
 TYPICAL_LOG_ODDS = 0.9
 PERSISTENCE_POWER = 0.25
@@ -74,7 +74,7 @@ def build_model(problem: Problem) -> Model:
     """With Q solved for where that is possible and explains the expert, and otherwise cloned."""
     unused_evidence = 0.0
     if can_solve(problem):
-        rewards = _basis(problem, SOLVED)
+        rewards = _basis(problem, FINE_REMAINDER)
         problem.progress("prior", 1, 1, {})
         solved = SolvedQ.of(problem, rewards)
         if solved.explains_the_expert(problem):
@@ -90,7 +90,7 @@ def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
     # A cost on every action at once is too many small terms for comparisons to find one by one.
     actions = problem.demos.action_dim
     pooled = actions > 1 and problem.form is not Form.DISCRETE
-    rewards = _basis(problem, COMPARED._replace(efforts=actions * pooled))
+    rewards = _basis(problem, COARSE_REMAINDER, pooled_actions=actions if pooled else 0)
     if (named := rewards.named) is not None and isinstance(terms := named.features, Terms):
         # Otherwise habits of the expert's gait, which set it apart too, would pass for its aims.
         sizes = persistence(terms, problem.kinds) ** PERSISTENCE_POWER
@@ -103,7 +103,7 @@ def mixture_of(
     densities: list[RewardDensity], rng: np.random.Generator, elbo_steps: int
 ) -> Mixture:
     """Each peak's components, weighted by its evidence."""
-    components, shares, peaks, evidences = [], [], [], []
+    components, peaks, evidences = [], [], []
     for index, density in enumerate(densities):
         found, within, log_evidence = density.mixture(rng)
         better = [density.maximise_elbo(component, elbo_steps) for component in found]
@@ -117,10 +117,12 @@ def mixture_of(
     return Mixture(components, shares, peaks, float(special.logsumexp(logs)))
 
 
-def _basis(problem: Problem, remainder: Remainder) -> RewardBasis:
+def _basis(problem: Problem, remainder: Remainder, pooled_actions: int = 0) -> RewardBasis:
     inputs = problem.sample[:KERNEL_INPUTS].inputs.astype(float)
-    data = problem.demos, problem.kinds, inputs, problem.coordinates
-    return reward_basis(problem.prior, *data, remainder)
+    names = problem.units.coordinate_names(discrete=problem.form is Form.DISCRETE)
+    return reward_basis(
+        problem.prior, problem.demos, problem.kinds, inputs, names, remainder, pooled_actions
+    )
 
 
 def _comparisons(problem: Problem, rewards: RewardBasis) -> Comparisons:

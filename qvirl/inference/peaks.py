@@ -44,6 +44,10 @@ class Peak(NamedTuple):
     def theta(self) -> Theta:
         return self.link.theta(self.mean, 0.0)
 
+    def solved_theta(self, w: Float[np.ndarray, " k"]) -> Theta:
+        """Q's weights by the Bellman solve alone, with no error fitted to the actions."""
+        return self.solution.theta(self.link.gains * np.append(w, 1))
+
     def raised(self, nats: float) -> "Peak":
         """With its expansion of the likelihood, and so its evidence, corrected by a constant."""
         return self._replace(
@@ -90,7 +94,7 @@ class Search:
             expansion, before = self.likelihood.expand(theta[None]), peak
             require_finite({"the log-likelihood": expansion.value}, "the search", number)
             solution = self.equation.solve(successors)
-            peak = self.update(successors, solution, expansion, peak, tuned=not known)
+            peak = self.update(successors, solution, expansion, peak, tune=not known)
             step = peak.theta - theta
             settled = number > 0 and before is not None and peak.distance(before) < TOLERANCE
             # With no demonstrations nothing measures a step, so policy iteration runs to its end.
@@ -100,7 +104,7 @@ class Search:
                 break
             theta = theta + self._trusted_share(expansion, step) * step
             # Later steps are halved, since greedy policies can cycle.
-            greedy = self.equation.greedy(solution.theta(peak.link.gains * np.append(peak.mean, 1)))
+            greedy = self.equation.greedy(peak.solved_theta(peak.mean))
             successors = greedy if number < 3 else (successors + greedy) / 2
         assert peak is not None
         # If the climb has not settled, the expansion promises more than the likelihood gives.
@@ -112,9 +116,13 @@ class Search:
         solution: Solution,
         expansion: Expansion,
         like: Peak | None,
-        tuned: bool,
+        *,
+        tune: bool = False,
     ) -> Peak:
-        """The Gaussian posterior for one Bellman solve and one expansion of the likelihood."""
+        """The Gaussian posterior for one Bellman solve and one expansion of the likelihood.
+
+        The gains and the Bellman error are those of `like`, unless the evidence is to `tune` them.
+        """
         size = len(self.prior_sd)
         gains = np.full(size + 1, self.first_gain) if like is None else like.link.gains
         mean = np.zeros(size) if like is None else like.mean
@@ -124,7 +132,7 @@ class Search:
         residual = np.sum(solution.residuals @ moments * moments) + solution.least_residual
         residual += gains[-2] ** 2 * self.left_out
         link = Link.of(solution, expansion, gains, residual if like is None else like.link.error)
-        if tuned:
+        if tune:
             link = self._tune(link, residual)
         posterior = link.factor().posterior(self.prior_sd)
         return Peak(successors, solution, expansion, link, *posterior, float(residual))
@@ -133,11 +141,9 @@ class Search:
         """These peaks, and any that the policies of a few rewards from the prior lead to."""
         first, draws = peaks[0], rng.normal(size=(OTHER_STARTS // 2, len(self.prior_sd)))
         for w in np.vstack([draws, -draws]) * self.prior_sd:
-            successors, solution = first.successors, first.solution
-            for _ in range(2):
-                theta = solution.theta(first.link.gains * np.append(w, 1))
-                successors = self.equation.greedy(theta)
-                solution = self.equation.solve(successors)
+            # Two rounds of policy iteration on that reward, from the first peak's policy.
+            solution = self.equation.solve(self.equation.greedy(first.solved_theta(w)))
+            successors = self.equation.greedy(first._replace(solution=solution).solved_theta(w))
             peaks = distinct([*peaks, self.settle(first.theta, successors, first, peaks)])
         return peaks
 

@@ -77,6 +77,7 @@ class Problem:
     progress: Progress
 
     def key(self, purpose: int) -> PRNGKeyArray:
+        """An independent key for each number."""
         return jax.random.fold_in(jax.random.key(self.seed), purpose)
 
     @cached_property
@@ -86,15 +87,17 @@ class Problem:
     @cached_property
     def clone(self) -> AnyClone | None:
         """Fitted once, when it is first needed. There is none without enough steps to validate."""
-        network, key = (self.features, self.form, self.settings.cloning), jax.random.key(self.seed)
+        features, cloning, key = self.features, self.settings.cloning, jax.random.key(self.seed)
         if self.components > 1:
-            validation = MixtureValidation(self.examples, *network, key, self.components)
+            validation = MixtureValidation(
+                self.examples, features, self.form, cloning, key, self.components
+            )
             return fit_mixture_clone(validation, self.progress)
         if len(self.demos) < FEWEST_DEMONSTRATIONS:
             return None
         if self.form is Form.DISCRETE:
-            return fit_classifier(self.examples, self.features, network[2], key, self.progress)
-        return fit_clone(self.examples, *network, key, self.progress)
+            return fit_classifier(self.examples, features, cloning, key, self.progress)
+        return fit_clone(self.examples, features, self.form, cloning, key, self.progress)
 
     @cached_property
     def sample(self) -> Transitions:
@@ -108,16 +111,6 @@ class Problem:
         shown = self.demos[rng.permutation(len(self.demos))[: size - sum(map(len, parts))]]
         joined = Transitions.concatenate([shown, *parts])
         return joined[rng.permutation(len(joined))]
-
-    @property
-    def coordinates(self) -> tuple[str, ...]:
-        """The names of the entries of [observation, action]."""
-        demos, word = self.demos, "action is" if self.form is Form.DISCRETE else "action"
-        observations = [f"observation {i}" for i in range(demos.observation_dim)]
-        actions = [f"{word} {i}" for i in range(demos.action_dim)]
-        return *(self.units.observation_names or observations), *(
-            self.units.action_names or actions
-        )
 
     def with_kinds(self, kinds: Sequence[Transitions]) -> Self:
         """With more auxiliary transitions, and the same clone."""

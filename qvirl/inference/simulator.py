@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from qvirl.cloning.actor import ClonedActor
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS
 from qvirl.data.bounds import Bounds
-from qvirl.data.coordinate_names import names_of
+from qvirl.data.coordinate_names import Names, names_of
 from qvirl.data.discrete_actions import with_one_hot_actions
 from qvirl.data.transitions import Transitions
 from qvirl.inference.cloned_q import cloned_network
@@ -19,6 +19,7 @@ from qvirl.inference.components import RewardDensity
 from qvirl.inference.link import Factor
 from qvirl.inference.model import comparison_model
 from qvirl.inference.problem import Problem
+from qvirl.practice.actors import PractisedActor
 from qvirl.practice.gather import RewardFunction, Watch, compared, gather
 from qvirl.practice.settings import Practice
 from qvirl.support.errors import InputError
@@ -31,11 +32,13 @@ CHAINS_FOR_A_DRAW = 1
 
 
 class Simulator(NamedTuple):
+    """The empty `example` gives the sizes. `names` are the observation's and the action's."""
+
     make: Callable[[], gym.Env]
     bounds: Bounds | None
     action_count: int | None
     example: Transitions
-    names: tuple[Any, Any]
+    names: tuple[Names | None, Names | None]
 
     @classmethod
     def of(cls, env: Env) -> "Simulator":
@@ -86,7 +89,7 @@ def practise(
     settings: Practice,
     checkpoint: str | Path | None,
     watch: Watch,
-) -> tuple[Problem, Any]:
+) -> tuple[Problem, PractisedActor | ClonedActor | None]:
     """The problem with the episodes that were gathered, and the policy that is to act."""
     if problem.clone is None:
         raise InputError(

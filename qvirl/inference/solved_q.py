@@ -12,7 +12,7 @@ from qvirl.cloning.features import NAMED_FEATURES
 from qvirl.cloning.residuals import mean_where
 from qvirl.cloning.validation import FEWEST_DEMONSTRATIONS, CrossValidation
 from qvirl.data.forms import Form
-from qvirl.inference.cloned_q import as_q_network, conventional_beta
+from qvirl.inference.cloned_q import as_q_network, conventional_beta, typical_variance
 from qvirl.inference.peaks import Peak, Search, distinct
 from qvirl.inference.problem import Problem
 from qvirl.q.bellman import BellmanEquation
@@ -97,7 +97,7 @@ class SolvedQ:
         peak, terms = self.highest, self.search.likelihood.terms
         if peak.link.error <= LARGEST_ERROR_RATIO * peak.residual or len(terms(peak.theta)) == 0:
             return False
-        solved = peak.solution.theta(peak.link.gains * np.append(peak.mean, 1))
+        solved = peak.solved_theta(peak.mean)
         steps = [terms(theta) for theta in (0 * solved, solved, peak.theta)]
         # Trimmed, because a few states where the solved Q is not concave would decide a mean.
         flat, alone, fitted = stats.trim_mean(steps, 0.1, axis=1)
@@ -142,7 +142,7 @@ class SolvedQ:
 def can_solve(problem: Problem) -> bool:
     """Whether there is a basis that covers the states and is small enough to solve in.
 
-    A mixture is not linear in its weights. Solved to first order, its rewards were overconfident.
+    A mixture has none: it is not linear in its weights, and a first-order solve is overconfident.
     """
     if not (problem.settings.bellman and len(problem.sample)) or problem.components > 1:
         return False
@@ -158,17 +158,15 @@ def _base_network(problem: Problem) -> tuple[AnyQNetwork, float]:
         demos.actions if len(demos) > 1 else problem.units.model_actions(problem.sample.actions)
     )
     variance = np.mean(actions.astype(float) ** 2, axis=0) + 0.01
-    on_bounds, near_bounds = (
-        (np.abs(demos.actions) >= 1).sum(),
-        (np.abs(demos.actions) > 1 - EDGE).sum(),
-    )
     if form in (Form.SATURATING, Form.SQUASHED):
+        sizes = np.abs(demos.actions)
+        on_bounds, near_bounds = (sizes >= 1).sum(), (sizes > 1 - EDGE).sum()
         form = Form.SATURATING if 2 * on_bounds > near_bounds else Form.TRUNCATED
     monomials = NAMED_FEATURES["quadratic"].init(
         problem.key(0), demos.observation_dim, len(variance)
     )
     network = as_q_network(jax.tree.map(lambda x: 0 * x, monomials), variance, form)
-    return network, 1.0 if form is Form.DISCRETE else float(np.exp(np.log(variance).mean()))
+    return network, typical_variance(variance, form)
 
 
 def _weight_count(network: AnyQNetwork, landmarks: int) -> int:
@@ -188,7 +186,7 @@ def _landmark_counts(problem: Problem, network: AnyQNetwork) -> list[int]:
     return counts
 
 
-def _free(problem: Problem, rewards: RewardBasis) -> list[Bool[np.ndarray, " k+1"]]:
+def _free_gains(problem: Problem, rewards: RewardBasis) -> list[Bool[np.ndarray, " k+1"]]:
     """The groups of the basis's columns whose scale, relative to Q's, the data choose."""
     prior, every = problem.prior, np.ones(len(rewards.inclusions) + 1, bool)
     if isinstance(prior, SparsePrior) and prior.remainder is None:
@@ -202,11 +200,7 @@ def _search(
     problem: Problem, rewards: RewardBasis, network: AnyQNetwork, landmarks: int, beta: float
 ) -> tuple[QBasis, Search]:
     """Q's basis with this many landmarks, and the search for the posterior's peaks in it."""
-    steps, z, demos = (
-        problem.units.to_model(problem.sample),
-        problem.sample.inputs,
-        problem.examples,
-    )
+    steps, z = problem.units.to_model(problem.sample), problem.sample.inputs
     tiling = Landmarks.tiling(steps.observations, landmarks)
     basis, features = QBasis(network, tiling, free_curvature=True), rewards.at(z)
     equation = BellmanEquation(
@@ -217,13 +211,14 @@ def _search(
         features=features,
         roughness=basis.spread(*RIDGES),
     )
+    demos = problem.examples
     misfit = np.full(demos.action_dim, LEAST_VARIANCE, np.float32)
     return basis, Search(
         equation=equation,
         likelihood=Likelihood(demos.map_states(basis), demos.actions, misfit),
         prior_sd=np.sqrt(rewards.inclusions).clip(1e-6),
         first_gain=beta,
-        free_gains=_free(problem, rewards),
+        free_gains=_free_gains(problem, rewards),
         left_out=float(rewards.left_out_variance(z, features).mean()),
         most_rounds=problem.settings.steps,
     )

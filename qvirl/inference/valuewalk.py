@@ -21,6 +21,7 @@ from qvirl.inference.solved_q import SolvedQ
 from qvirl.inference.target import Label, Position, Target
 from qvirl.posterior.weights import SampledWeights
 from qvirl.q.likelihood import Likelihood
+from qvirl.q.linear_q import Weights
 from qvirl.support.arrays import to_device
 from qvirl.support.compilation import compiled
 
@@ -107,7 +108,7 @@ class Density(Target):
         part = _chosen(self.parts, label)
         return replace(self, parts=part, ties=self.ties and _chosen(self.ties, part.peak))
 
-    def unpack(self, position: Position) -> tuple[Array, Array | None, Scalar]:
+    def unpack(self, position: Position) -> tuple[Float[Array, " k+1"], Weights | None, Scalar]:
         """[w, 1], theta, and the log density of their prior in the position's coordinates."""
         part, tie = self.parts, self.ties
         own, noise = jnp.split(position, [len(part.mean)])
@@ -138,6 +139,7 @@ class Density(Target):
 
 
 def sample_chains(model: Model, settings: Nuts, checkpoint: str | Path | None) -> Answer:
+    """The draws are exact. The evidence is Laplace's approximation."""
     problem = model.problem
     rng = np.random.default_rng([problem.seed, 3])
     mixture = mixture_of(model.densities(model.peaks), rng, elbo_steps=0)

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PyTree
 from qvirl.q.linear_q import QBasis, Theta
 from qvirl.q.q_network import AnyQNetwork
 from qvirl.q.quadratic import QuadraticQ
+from qvirl.support.arrays import in_blocks
 
 Policy = Callable[[PyTree, Float[Array, "n obs"]], Float[Array, "n act"]]
 
@@ -35,11 +36,7 @@ class CompiledPolicy:
     def __call__(self, states: Float[np.ndarray, "n obs"]) -> Float[np.ndarray, "n act"]:
         if len(states) == 1:
             return np.asarray(self._at(states))
-        blocks = []
-        for start in range(0, max(len(states), 1), BLOCK):
-            padded = np.zeros((BLOCK, states.shape[1]), np.float32)
-            padded[: len(states) - start] = states[start : start + BLOCK]
-            blocks.append(np.asarray(self._at(padded)))
+        blocks = [np.asarray(self._at(block)) for block in in_blocks(states, BLOCK)]
         return np.concatenate(blocks)[: len(states)]
 
 

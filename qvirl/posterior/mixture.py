@@ -59,7 +59,11 @@ class MixtureQPosterior:
         return greedy_policy(self.basis, self.weights.mean)
 
     def _draw(
-        self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator, count: int
+        self,
+        states: Float[np.ndarray, "n obs"],
+        actions: Float[np.ndarray, "n act"],
+        rng: np.random.Generator,
+        count: int,
     ) -> tuple[Float[np.ndarray, "count n"], Float[np.ndarray, "count n act"]]:
         weights, size = to_device(self.weights.sample(rng, count)), states.shape[1]
         values, peaks = map_blocks(

@@ -47,7 +47,8 @@ class QProcess:
 
     Where the features are a clone's, the weights' posterior takes them as given, though they were
     fitted to the same demonstrations. Wherever the clone expects a larger error, the difference is
-    added. A prior covariance for the slopes' weights, `shift_prior`, first narrows that error.
+    added. Only models of formats 1 to 4 have a `shift_prior`: a prior covariance for the slopes'
+    weights, which first narrows that error.
     """
 
     basis: QBasis

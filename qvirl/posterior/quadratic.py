@@ -64,7 +64,7 @@ class QuadraticQPosterior:
         return kind(moments.location, covariance, self.units, q.censored)
 
     def act(self, observations: Float[ArrayLike, "*n obs"]) -> Float[np.ndarray, "*n act"]:
-        """The apprentice's action, for a batch of observations or a single one."""
+        """The best action at the mean weights, for a batch of observations or a single one."""
         return self.units.act(self._peaks, observations)
 
     @cached_property

@@ -108,13 +108,13 @@ class RewardPosterior:
         def convert(weights: Float[np.ndarray, "*draws all"]) -> Float[np.ndarray, "*draws k"]:
             return centre + scale * weights[..., :count]
 
-        drawn = isinstance(self.weights, SampledWeights)
+        chains = self.weights.draws if isinstance(self.weights, SampledWeights) else None
         return NamedWeights(
             mean=convert(self.weights.mean),
             variance=scale**2 * (self.weights.scale[:count] ** 2).sum(1),
             sampler=lambda rng, number: convert(self.weights.sample(rng, number)),
             names=names,
-            draws=convert(np.concatenate(self.weights.draws)) if drawn else None,  # type: ignore[union-attr]
+            draws=None if chains is None else convert(np.concatenate(chains)),
         )
 
     def narrowing(self) -> dict[str, float]:

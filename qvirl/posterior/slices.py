@@ -27,11 +27,9 @@ SPAN = 0.01, 0.99
 
 def coordinate_names(posterior: Posterior) -> tuple[str, ...]:
     """Of the continuous entries of [observation, action]."""
-    units = posterior.units
-    observations = [f"observation {i}" for i in range(len(units.observations.scale))]
-    actions = [f"action {i}" for i in range(len(units.actions.scale))]
-    continuous = (units.action_names or actions) if posterior.action_count is None else ()
-    return *(units.observation_names or observations), *continuous
+    count = posterior.action_count
+    names = posterior.units.coordinate_names(discrete=count is not None)
+    return names if count is None else names[:-count]
 
 
 def leading_coordinates(posterior: Posterior) -> list[int]:

@@ -63,10 +63,13 @@ class LearnedReward(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if self._observation is None:
             raise gym.error.ResetNeeded("call reset before step")
         z = self.posterior.inputs(self._observation, np.ravel(action))
-        belief = None if self._drawn else self.posterior.rewards(z)
-        reward = (self._drawn(z) if belief is None else belief.mean)[0]  # type: ignore[misc]
-        if belief is not None and self.risk_aversion:
-            reward -= self.risk_aversion * belief.sd[0]
+        if self._drawn is not None:
+            reward = self._drawn(z)[0]
+        else:
+            belief = self.posterior.rewards(z)
+            reward = belief.mean[0]
+            if self.risk_aversion:  # The sd costs more than the mean.
+                reward -= self.risk_aversion * belief.sd[0]
         observation, original, terminated, truncated, info = self.env.step(action)
         self._remember(observation)
         info = info | {"original_reward": original}

@@ -52,14 +52,12 @@ class Gathered:
     """What `gather` returns.
 
     Attributes:
-        kinds: The episodes of each kind, in the user's units and with no rewards.
+        kinds: Every step that was taken, by kind of episode, in the user's units with no rewards.
         apprentice: The policy after practice, or None if the clone is still the better.
-        steps: The simulator steps that were taken, all of which are in `kinds`.
     """
 
     kinds: dict[str, Transitions]
     apprentice: PractisedActor | None
-    steps: int
 
 
 @with_one_blas_thread
@@ -110,7 +108,7 @@ def gather(
             work.add("draws", work.once(f"draw-{number}", exploit))
     if folder is not None and folder.exists():
         shutil.rmtree(folder)
-    return Gathered({kind: work.kinds[kind] for kind in budgets}, apprentice, work.steps)
+    return Gathered({kind: work.kinds[kind] for kind in budgets}, apprentice)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,9 @@ from qvirl.practice.controls import Controls
 from qvirl.practice.replay import Batch
 from qvirl.practice.rollouts import Act
 from qvirl.support.networks import MLP
+from qvirl.support.optimise import ADAM
 
 Metrics = dict[str, Scalar]
-ADAM = optax.scale_by_adam()
 
 
 class RateScales(NamedTuple):

@@ -21,7 +21,7 @@ from qvirl.practice.actors import Actor
 from qvirl.practice.controls import BoxControls, Controls
 from qvirl.practice.learner import Learner, Metrics, RateScales
 from qvirl.practice.replay import Batch, ReplayBuffer
-from qvirl.practice.rollouts import Act, Collector, Steps, opened
+from qvirl.practice.rollouts import Act, Collector, Reward, Steps, opened
 from qvirl.practice.snapshots import Position
 from qvirl.practice.standardised import Standardised
 from qvirl.practice.training import Curve, Outcome, Training
@@ -182,8 +182,11 @@ class _Loop:
         while saved:
             buffer.add(saved.pop(0))
         if first < 0 and (reward := training.reward) is not None:
-            buffer.relabel(lambda steps: reward(steps.in_task_units(self.controls.to_task)))
+            self._relabel(buffer, reward)
         return buffer
+
+    def _relabel(self, buffer: ReplayBuffer, reward: Reward) -> None:
+        buffer.relabel(lambda steps: reward(steps.in_task_units(self.controls.to_task)))
 
     def _demonstrations(self) -> ReplayBuffer | None:
         if (demos := self.training.demos) is None:
@@ -240,7 +243,7 @@ class _Loop:
             return
         self.collector.reward = reward = self.training.refit(self.state, self.buffer)
         for buffer in filter(None, (self.buffer, self.demos)):
-            buffer.relabel(lambda steps: reward(steps.in_task_units(self.controls.to_task)))
+            self._relabel(buffer, reward)
 
     def sample(self, rng: np.random.Generator) -> Batch:
         """A round's batches. The first rows of each are any demonstrations."""

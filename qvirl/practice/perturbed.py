@@ -9,7 +9,7 @@ from functools import cache
 
 import gymnasium as gym
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from qvirl.data.transitions import Transitions
 from qvirl.data.units import Units
@@ -77,7 +77,7 @@ def _habit(rng: np.random.Generator) -> Float[np.ndarray, " 2"]:
 
 
 def _lapsed(
-    actions: np.ndarray,
+    actions: Int[np.ndarray, " n"],
     chances: Float[np.ndarray, " n"],
     favourites: Float[np.ndarray, " n"],
     count: int,

@@ -13,13 +13,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError, safe_open
 
 from qvirl.data.transitions import Transitions
 from qvirl.practice.replay import ReplayBuffer
 from qvirl.practice.rollouts import Steps
-from qvirl.support.atomic import write_whole
+from qvirl.storage import load_arrays, save_arrays
 from qvirl.support.errors import InputError
 from qvirl.support.networks import MLP
 
@@ -58,14 +56,14 @@ class Snapshots:
     def save_weights(self, state: Any, position: Position) -> None:
         record = json.dumps({"subject": self._subject_of(state), "position": position._asdict()})
         arrays = _named_leaves(state) | {RECORD: np.frombuffer(record.encode(), np.uint8)}
-        self._write(WEIGHTS_FILE, arrays)
+        save_arrays(arrays, self.folder / WEIGHTS_FILE, FORMAT_VERSION)
 
     def load_weights(self, like: Any, steps: int) -> tuple[Any, Position]:
         """The latest weights, or `like` itself if there are none."""
         if self.latest is None:
             return like, Position()
         path = self.latest / WEIGHTS_FILE
-        arrays = _read(path)
+        arrays = load_arrays(path, FORMAT_VERSION)
         record = json.loads(arrays.pop(RECORD).tobytes())
         position = Position._make(record["position"][name] for name in Position._fields)
         for name, ours in self._subject_of(like).items():
@@ -86,7 +84,8 @@ class Snapshots:
         """Call this before `save_weights`, so that the weights never run ahead of their steps."""
         saved = max((end for _, end in _spans(self.folder) if end < buffer.end), default=0)
         first = max(saved, buffer.first)
-        self._write(f"replay-{first}-{buffer.end}.safetensors", buffer.since(first)._asdict())
+        path = self.folder / f"replay-{first}-{buffer.end}.safetensors"
+        save_arrays(buffer.since(first)._asdict(), path, FORMAT_VERSION)
 
     def load_replay(self, end: int) -> list[Steps]:
         """The unbroken run of saved steps that ends at `end`, oldest first."""
@@ -94,7 +93,7 @@ class Snapshots:
         starts = {last: first for first, last in spans}
         parts: list[Steps] = []
         while end in starts:
-            parts.insert(0, Steps(**_read(spans[starts[end], end])))
+            parts.insert(0, Steps(**load_arrays(spans[starts[end], end], FORMAT_VERSION)))
             end = starts[end]
         return parts
 
@@ -108,11 +107,6 @@ class Snapshots:
         activations = sorted({node.activation for node in nodes if isinstance(node, MLP)})
         return {**self.subject, "activation": " and ".join(activations)}
 
-    def _write(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        header = {"format_version": str(FORMAT_VERSION)}
-        write_whole(self.folder / name, safetensors.numpy.save(arrays, header))
-
 
 def fingerprint(demos: Transitions, *settings: object) -> str:
     """A name for a folder of snapshots, so that other data or settings never resume them."""
@@ -121,22 +115,9 @@ def fingerprint(demos: Transitions, *settings: object) -> str:
 
 def _named_leaves(tree: Any) -> dict[str, np.ndarray]:
     leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path): np.array(leaf, order="C") for path, leaf in leaves}
+    return {jax.tree_util.keystr(path): np.asarray(leaf) for path, leaf in leaves}
 
 
 def _spans(folder: Path) -> dict[tuple[int, int], Path]:
     names = {path: path.stem.split("-") for path in folder.glob("replay-*-*.safetensors")}
     return {(int(first), int(end)): path for path, (_, first, end) in names.items()}
-
-
-def _read(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with safe_open(path, "numpy") as file:
-            version = (file.metadata() or {}).get("format_version")
-        if version != str(FORMAT_VERSION):
-            raise InputError(
-                f"{path} has snapshot format {version}, and this qvirl reads {FORMAT_VERSION}"
-            )
-        return safetensors.numpy.load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"cannot resume {path}: {error}") from error

@@ -93,7 +93,7 @@ class BellmanEquation:
     @cached_property
     def ridge(self) -> Theta:
         q = self.q
-        sizes = (_tangents(q, 0 * self.roughness, self.actions, None)[:, 1:] ** 2).sum(0) + 1e-3
+        sizes = (self._taken[:, 1:] ** 2).sum(0) + 1e-3
         counts = 1, q.slope_gains.shape[1], q.curvature_count
         stiffness = np.repeat([1, SLOPE_STIFFNESS, self.curvature_stiffness], counts)
         return self.roughness * np.repeat(stiffness * sizes, np.diff(q.edges))
@@ -105,15 +105,18 @@ class BellmanEquation:
 
     def solve(self, successors: Tangents) -> Solution:
         """For the policy that gave `successors`."""
-        own, system = self._own
         future = self.discounts[:, None] * successors
-        return system.solve(self.next_q.pull_back(future[:, 1:]), future[:, 0] - own, self.features)
+        constant = future[:, 0] - self._taken[:, 0]
+        return self._system.solve(self.next_q.pull_back(future[:, 1:]), constant, self.features)
 
     @cached_property
-    def _own(self) -> tuple[Float[np.ndarray, " n"], Lstd]:
-        """Q(s, a), as a constant plus a design times theta."""
-        tangents = _tangents(self.q, 0 * self.roughness, self.actions, None)
-        return tangents[:, 0], Lstd(self.q.pull_back(tangents[:, 1:]), self.ridge)
+    def _taken(self) -> Tangents:
+        """Q at the actions that were taken."""
+        return _tangents(self.q, 0 * self.roughness, self.actions, None)
+
+    @cached_property
+    def _system(self) -> Lstd:
+        return Lstd(self.q.pull_back(self._taken[:, 1:]), self.ridge)
 
 
 def _tangents(

@@ -54,12 +54,12 @@ class MixtureQ(QFamily):
     def perturb(self, perturbation: Perturbation) -> Self:
         """Given [c, each component's g, the `contrasts` of their heights, d]."""
         count, size = _peaks(self.components).shape
-        offset, shifts, heights, bend = jnp.split(
+        offset, shifts, heights, stiffening = jnp.split(
             perturbation, np.cumsum([1, count * size, count - 1])
         )
 
         def perturbed(q: QuadraticQ, height: Scalar, shift: Action) -> QuadraticQ:
-            return q.perturb(jnp.concatenate([offset + height, shift, bend]))
+            return q.perturb(jnp.concatenate([offset + height, shift, stiffening]))
 
         parts = heights @ contrasts(count), shifts.reshape(count, size)
         return self.of(jax.vmap(perturbed)(self.components, *parts), self.beta)

@@ -97,9 +97,6 @@ class MixtureQNetwork(QNetwork):
         """The highest peaks."""
         return jax.vmap(lambda q: q.peak)(self(jnp.asarray(states)))
 
-    def curvature_count(self, coupled: bool) -> int:
-        return self.action_dim
-
     def slope_gains(self, states: Float[Array, "n obs"]) -> Float[Array, "n outputs"]:
         gains = super().slope_gains(states)
         return gains.at[:, self.components * self.action_dim :].set(1 / self.beta)

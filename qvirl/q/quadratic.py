@@ -16,6 +16,9 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from qvirl.q.family import Action, Perturbation, QFamily
 
+# A perturbation's change in the curvature: the `d` of `QuadraticQ`.
+Stiffening = Float[Array, " entries"]
+
 SWEEPS = 3
 
 
@@ -53,9 +56,11 @@ class QuadraticQ(QFamily):
 
         def improve(turn: Int[Array, ""], action: Action) -> Action:
             j = turn % len(action)
-            bend, tilt = hessian[j, j], slope[j] + jnp.sum(hessian[j] * action.at[j].set(0))
-            end = jnp.where(tilt + bend * (low[j] + high[j]) / 2 > 0, high[j], low[j])
-            return action.at[j].set(jnp.where(bend < 0, -tilt / bend, end).clip(low[j], high[j]))
+            # Along entry j, Q is linear * a + square * a^2 / 2.
+            square, linear = hessian[j, j], slope[j] + jnp.sum(hessian[j] * action.at[j].set(0))
+            end = jnp.where(linear + square * (low[j] + high[j]) / 2 > 0, high[j], low[j])
+            best = jnp.where(square < 0, -linear / square, end)
+            return action.at[j].set(best.clip(low[j], high[j]))
 
         start = super().greedy(perturbation, low, high)
         return jax.lax.fori_loop(0, SWEEPS * len(low), improve, start)
@@ -103,8 +108,8 @@ class FullQ(QuadraticQ):
         return jnp.sum(exact - beta * misfit * jnp.sum(self.factor**2, axis=1) / 2)
 
     def perturb(self, perturbation: Perturbation) -> Self:
-        offset, shift, bend = _split(perturbation, len(self.whitened_mu))
-        root, tilt = _complete_square(bend, _transposed_product(self.factor, shift))
+        offset, shift, stiffening = _split(perturbation, len(self.whitened_mu))
+        root, tilt = _complete_square(stiffening, _transposed_product(self.factor, shift))
         factor = jnp.sum(self.factor[:, :, None] * root, axis=1)
         whitened_mu = _transposed_product(root, self.whitened_mu) + tilt
         return type(self)(self.value + offset + jnp.sum(tilt**2) / 2, factor, whitened_mu)
@@ -158,9 +163,6 @@ class SaturatingQ(QuadraticQ):
     def curvature(self) -> Float[Array, "act act"]:
         return jnp.diag(self.diagonal)
 
-    def whiten(self, action: Action) -> Action:
-        return jnp.sqrt(self.diagonal) * (action - self.peak)
-
     def log_likelihood(self, action: Action, beta: Scalar, misfit: Action) -> Scalar:
         precision = beta * self.diagonal
         z = jnp.sqrt(precision) * (action - self.mu)
@@ -169,8 +171,8 @@ class SaturatingQ(QuadraticQ):
         return jnp.sum(jnp.where(jnp.abs(action) >= 1, beyond, inside))
 
     def perturb(self, perturbation: Perturbation) -> Self:
-        offset, shift, bend = _split(perturbation, len(self.mu))
-        stiffness = _kept_positive(1 + bend)
+        offset, shift, stiffening = _split(perturbation, len(self.mu))
+        stiffness = _kept_positive(1 + stiffening)
         mu = self.peak + (self.mu - self.peak + shift) / stiffness
         peak = jnp.clip(mu, -1, 1)
         step = peak - self.peak
@@ -186,7 +188,7 @@ def log_normal_cdf(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return jnp.where(z < -7, asymptote, jnp.log(erfc(-body / math.sqrt(2)) / 2))
 
 
-def _split(perturbation: Perturbation, size: int) -> tuple[Scalar, Action, Float[Array, " bends"]]:
+def _split(perturbation: Perturbation, size: int) -> tuple[Scalar, Action, Stiffening]:
     return perturbation[0], perturbation[1 : 1 + size], perturbation[1 + size :]
 
 
@@ -196,15 +198,16 @@ def _kept_positive(stiffness: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
 
 
 def _complete_square(
-    bend: Float[Array, " bends"], tilt: Action
+    stiffening: Stiffening, tilt: Action
 ) -> tuple[Float[Array, "act act"], Action]:
     """The lower triangular C with C C' = I + D, its pivots kept positive, and C^-1 tilt."""
     size = len(tilt)
-    if len(bend) == size:
-        diagonal = jnp.sqrt(_kept_positive(1 + bend))
+    if len(stiffening) == size:
+        diagonal = jnp.sqrt(_kept_positive(1 + stiffening))
         return jnp.diag(diagonal), tilt / diagonal
-    lower = jnp.zeros((size, size), bend.dtype).at[np.tril_indices(size, -1)].set(bend[size:])
-    rest, columns, solved = jnp.diag(1 + bend[:size]) + lower, [], []
+    below = np.tril_indices(size, -1)
+    lower = jnp.zeros((size, size), stiffening.dtype).at[below].set(stiffening[size:])
+    rest, columns, solved = jnp.diag(1 + stiffening[:size]) + lower, [], []
     for j, unit in enumerate(np.eye(size, dtype=np.float32)):
         pivot = jnp.sqrt(_kept_positive(rest[j, j]))
         columns.append(pivot * unit + rest[:, j] * (np.arange(size) > j) / pivot)

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from qvirl.data.scaling import Scaling
 from qvirl.data.transitions import Transitions
 from qvirl.reward.kernels import Function, MaternKernel, Points
-from qvirl.reward.priors import FeaturePrior, GPPrior, Prior, SparsePrior
+from qvirl.reward.priors import EXPECTED_TERMS, FeaturePrior, GPPrior, Prior
 from qvirl.reward.terms import ALIVE, EFFORT, Terms
 from qvirl.storage import storable
 from qvirl.support.errors import InputError
@@ -22,20 +22,19 @@ Features = Float[np.ndarray, "n weights"]
 SMALLEST_EIGENVALUE = 1e-9
 # In other terms' sds. These two are never sparse. Falling can cost more than any step does.
 STANDING_SDS = {EFFORT: 0.5, ALIVE: 4.0}
-EXPECTED_TERMS = SparsePrior().terms or 1.0
+# Of a `GPPrior`. The default prior's smooth part has its own number.
 EIGENFUNCTIONS = 160
 
 
 class Remainder(NamedTuple):
-    """What the default prior adds to its sparse terms: a smooth part, and a term for effort.
+    """The smooth function of the state that the default prior adds to its named terms.
 
-    A `length` of 1 is the typical distance between states. Effort pools `efforts` actions.
+    A `length` of 1 is the typical distance between states. `size` is the function's sd.
     """
 
     eigenfunctions: int
     length: float
     size: float
-    efforts: int = 0
 
 
 @storable("kernel_features")
@@ -169,8 +168,13 @@ def reward_basis(
     inputs: Points,
     coordinates: Sequence[str],
     remainder: Remainder,
+    pooled_actions: int,
 ) -> RewardBasis:
-    """`inputs` are steps from all the data, and `coordinates` name their columns."""
+    """`inputs` are steps from all the data, and `coordinates` name their columns.
+
+    `remainder` and `pooled_actions` shape a `SparsePrior` only. Its term for effort pools the
+    squares of that many actions, and with none it has no such term.
+    """
     size = demos.observation_dim
     if isinstance(prior, GPPrior):
         prior = prior.with_default_lengthscale(_default_lengthscale(demos, inputs))
@@ -179,7 +183,7 @@ def reward_basis(
         named = prior.sized_for(inputs if len(inputs) else np.eye(inputs.shape[1]), size)
         return RewardBasis(size, inputs, named, None, _inclusion(EXPECTED_TERMS, named))
 
-    terms = replace(Terms.of(demos, kinds), efforts=remainder.efforts)
+    terms = replace(Terms.of(demos, kinds), efforts=pooled_actions)
     sd = np.append(
         np.tile(np.isfinite(terms.spread), 2), [*map(STANDING_SDS.get, terms.last_names)]
     )

@@ -152,13 +152,10 @@ def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray,
 
 
 def most_probable_weights(
-    rows: Differences,
-    strength: float,
-    prior_sd: Float[np.ndarray, " features"],
-    start: Float[np.ndarray, " features"] | None = None,
+    rows: Differences, strength: float, prior_sd: Float[np.ndarray, " features"]
 ) -> Float[np.ndarray, " features"]:
     """The mode of `strength * mean(log sigmoid(rows @ w))` under independent normal priors."""
-    weights, share = np.zeros(rows.shape[1]) if start is None else start, strength / len(rows)
+    weights, share = np.zeros(rows.shape[1]), strength / len(rows)
 
     def log_density(w: Float[np.ndarray, " features"]) -> float:
         return share * special.log_expit(rows @ w).sum() - np.sum((w / prior_sd) ** 2) / 2

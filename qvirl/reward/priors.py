@@ -13,6 +13,9 @@ from qvirl.storage import storable
 from qvirl.support.arrays import as_finite
 from qvirl.support.errors import InputError, require_non_negative, require_positive
 
+# How many weights of a sparse prior are expected not to be zero.
+EXPECTED_TERMS = 3.0
+
 
 @storable("quadratic_mean")
 @dataclass(frozen=True)
@@ -147,7 +150,7 @@ class SparsePrior:
             expert's actions choose it if they are evidence, and otherwise it is 0.3.
     """
 
-    terms: float | None = 3.0
+    terms: float | None = EXPECTED_TERMS
     remainder: float | None = None
 
     def __post_init__(self) -> None:

@@ -31,15 +31,15 @@ def padded_to_device(rows: Float[np.ndarray, "n d"]) -> Float[Array, "padded d"]
     return to_device(np.pad(rows, ((0, -len(rows) % multiple), (0, 0))))
 
 
-def in_blocks(rows: PyTree) -> Iterator[PyTree]:
+def in_blocks(rows: PyTree, size: int = BLOCK) -> Iterator[PyTree]:
     """Arrays padded to one size, which bounds the memory and needs one compilation for any n."""
 
     def block(start: int, array: np.ndarray) -> np.ndarray:
-        padded = np.zeros((BLOCK, *array.shape[1:]), array.dtype)
-        padded[: len(array) - start] = array[start : start + BLOCK]
+        padded = np.zeros((size, *array.shape[1:]), array.dtype)
+        padded[: len(array) - start] = array[start : start + size]
         return padded
 
-    for start in range(0, max(len(jax.tree.leaves(rows)[0]), 1), BLOCK):
+    for start in range(0, max(len(jax.tree.leaves(rows)[0]), 1), size):
         yield jax.tree.map(partial(block, start), rows)
 
 

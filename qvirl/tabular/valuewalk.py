@@ -125,8 +125,12 @@ def fit_valuewalk(
         actions: What the expert did there, with probability proportional to exp(beta Q).
         prior_mean: The independent normal prior's mean, for all states or for each.
         prior_scale: Its standard deviation, likewise.
+        beta: The expert's rationality.
+        gamma: The discount.
+        seed: Decides every random choice.
         nuts: The chains, the mixing that they must reach, and their budget.
         checkpoint: A folder in which to keep the chains. The same call again resumes them.
+        progress: Told of each phase's progress. By default, a bar on a terminal.
 
     Raises:
         MixingError: If the chains have not mixed when the budget is spent.

@@ -122,7 +122,9 @@ def fit_qvirl(
     # Each round whitens afresh, which makes its steps close to natural-gradient ones.
     for _ in range(CLARK_ROUNDS if maximum == "clark" else 0):
         belief = improve(Clark(problem, belief.values), -(-2 * steps // CLARK_ROUNDS))
-    return GaussianRewards(*(np.asarray(part, float) for part in belief[1:]))
+    return GaussianRewards(
+        np.asarray(belief.reward_mean, float), np.asarray(belief.reward_covariance, float)
+    )
 
 
 @compiled

@@ -202,3 +202,9 @@ def test_a_diverging_fit_names_its_phase_and_step(data, small):
 def test_bad_arguments_are_named(data, arguments, message):
     with pytest.raises(InputError, match=message):
         fit_qvirl(data[0], **arguments)
+
+
+@pytest.mark.parametrize("setting", ["steps", "pairs", "learning_rate"])
+def test_the_variational_steps_refuse_a_missing_number(setting):
+    with pytest.raises(InputError, match=f"must be numbers, got .*{setting}=None"):
+        qvirl.Elbo(**{setting: None})

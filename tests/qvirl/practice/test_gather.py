@@ -97,7 +97,7 @@ def test_the_budget_is_spent_exactly_and_the_draws_are_exploited(monkeypatch):
     result = gathered(hold(1), draw=draw, progress=lambda *report: reports.append(report[1:3]))
     sizes = {kind: len(steps) for kind, steps in result.kinds.items()}
     assert sizes == SMALL.budgets(True)
-    assert sum(sizes.values()) == result.steps == Line.steps == 6000
+    assert sum(sizes.values()) == Line.steps == 6000
     assert seen == [2, 4]
     assert reports == sorted(reports)
     assert reports[-1] == (6000, 6000)
@@ -149,8 +149,8 @@ def test_a_killed_call_carries_on_and_ends_as_an_unbroken_one(tmp_path, killed_a
 
 def test_a_tiny_budget_goes_to_perturbed_clones():
     result = gathered(hold(1), Practice(160), draw=None)
-    assert (list(result.kinds), result.apprentice, result.steps) == (["perturbed"], None, 160)
-    assert Line.steps == 160
+    assert (list(result.kinds), result.apprentice, Line.steps) == (["perturbed"], None, 160)
+    assert len(result.kinds["perturbed"]) == 160
     assert gathered(hold(1), Practice(0)).kinds == {}
 
 
@@ -169,7 +169,8 @@ def test_discrete_actions_get_perturbed_clones_alone():
     result = gather(
         make_env, demos, units, lambda s: np.zeros(len(s), int), None, Practice(3200), 0
     )
-    assert (list(result.kinds), result.apprentice, result.steps) == (["perturbed"], None, 3200)
+    assert (list(result.kinds), result.apprentice) == (["perturbed"], None)
+    assert len(result.kinds["perturbed"]) == 3200
     shares = np.array(
         [[(e.actions == a).mean() for a in range(3)] for e in result.kinds["perturbed"].episodes()]
     )

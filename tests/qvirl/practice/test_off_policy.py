@@ -151,7 +151,7 @@ def test_a_snapshot_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(InputError, match="too few to learn anything: updates start at step 350"):
         history(replace(SMALL, steps=300), snapshots)
     safetensors.numpy.save_file({}, path, {"format_version": "9"})
-    with pytest.raises(InputError, match="snapshot format 9"):
+    with pytest.raises(InputError, match="has format 9"):
         history(SMALL, snapshots)
     path.write_bytes(path.read_bytes()[:20])
     with pytest.raises(InputError, match="cannot resume"):

@@ -64,7 +64,7 @@ def test_the_most_probable_weights_match_scipy():
     best = optimize.minimize(
         lambda w: np.sum((w / sd) ** 2) / 2 - 80 * special.log_expit(rows @ w).mean(), np.zeros(3)
     )
-    found = most_probable_weights(rows, 80, sd, np.full(3, -3.0))
+    found = most_probable_weights(rows, 80, sd)
     np.testing.assert_allclose(found, best.x, atol=0.01)
 
 
