@@ -11,6 +11,7 @@ from experiments.evaluation.answers import answer_tables, in_words
 from experiments.evaluation.protocol import Evaluation
 from experiments.evaluation.report import Report
 from experiments.evaluation.returns import learning_curve
+from experiments.evaluation.statistics import Metrics
 from experiments.jobs.engines import QVIRL, ValueWalk
 from experiments.runs.cache import NO_CACHE, SharedCache
 from experiments.runs.folder import RunFolder
@@ -82,7 +83,7 @@ class FitJob:
             practice=self.practice,
         )
 
-    def train(self, run: Run) -> dict[str, float]:
+    def train(self, run: Run) -> Metrics:
         load = partial(self.demos.load, self.env, self.seed)
         demos = load() if self.demos.path else run.cache.fetch("demonstrations", DATA, load)
         run.provenance["demonstrations_hash"] = hash_transitions(demos.training)
@@ -90,11 +91,12 @@ class FitJob:
         make_env, spaces = RewardlessFactory(self.env.make), demos.spaces_in(self.env)
         log.info("The actions are %s", describe_space(spaces.actions))
         stages: dict[int, Policy | None] = {}
-        # A resumed job has lost count of its earlier steps.
+        # A resumed job has lost count of its earlier steps and seconds.
         resumed = run.folder.checkpoint.exists()
 
         def checkpoint(so_far: Policy) -> None:
             save_model(so_far, run.folder.checkpoint)
+            # Each stage that is kept has taken at least twice the steps of the one before.
             if not resumed and make_env.steps >= 2 * max(stages, default=0):
                 stages[make_env.steps] = so_far
 
@@ -122,7 +124,8 @@ class FitJob:
             spaces.action_count,
         )
         save_model(run.cache.fetch("control", [*DATA, "control"], clone), run.folder.control)
-        return {"fit_seconds": seconds, "simulator_steps": make_env.steps}
+        costs: Metrics = {"fit_seconds": seconds, "simulator_steps": make_env.steps}
+        return dict.fromkeys(costs) if resumed else costs
 
     def gather_auxiliary(
         self, demos: Demonstrations, make_env: RewardlessFactory

@@ -49,6 +49,7 @@ class RunFolder:
 
     @property
     def apprentice(self) -> Path:
+        """Only runs up to version 0.4 have one. Since then the apprentice is part of the model."""
         return self.path / "apprentice"
 
     @property
@@ -57,6 +58,7 @@ class RunFolder:
 
     @property
     def stages(self) -> Path:
+        """Policies on the way to the final one, each with the simulator steps taken by then."""
         return self.path / "stages"
 
     @property

@@ -30,6 +30,8 @@ from qvirl.support.progress import ProgressBar
 
 log = logging.getLogger(__name__)
 
+RESUMED = "the job was resumed, and what its earlier attempts cost is not known"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -52,8 +54,8 @@ class Run:
 class Job(Protocol):
     """A whole config, instantiated."""
 
-    def train(self, run: Run) -> dict[str, float]:
-        """Save a model in the run's folder, and return what it cost."""
+    def train(self, run: Run) -> Mapping[str, float | None]:
+        """Save a model in the run's folder, and return its costs: None for any lost in a kill."""
 
     @property
     def evaluate(self) -> Callable[..., Report]:
@@ -114,9 +116,8 @@ def _begin(folder: RunFolder, config: DictConfig, identity: str, command: str) -
     write_record(folder.started, record | {"error": "still running, or killed"})
     folder.result.unlink(missing_ok=True)
     # What could be mistaken for this attempt's is kept under another name.
-    for made in filter(
-        Path.exists, (folder.model, folder.apprentice, folder.stages, folder.figures)
-    ):
+    outputs = folder.model, folder.apprentice, folder.stages, folder.figures
+    for made in filter(Path.exists, outputs):
         shutil.rmtree(kept := made.with_name(f"earlier_{made.name}"), ignore_errors=True)
         made.rename(kept)
     folder.history.write_text("")
@@ -132,10 +133,10 @@ def _train_and_evaluate(job: Job, run: Run) -> Report:
         needed[name] = run.cache if name == "cache" else getattr(job, name)
     report = job.evaluate(run.folder, **needed)
     require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
+    report.add(Report(dict(costs), reasons=dict.fromkeys(costs, RESUMED)))
     run.folder.write_tables(report.tables)
     for line in format_reasons(report.not_computed):
         log.info("%s", line)
-    report.metrics |= costs
     return report
 
 

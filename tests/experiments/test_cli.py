@@ -8,22 +8,28 @@ from pathlib import Path
 
 import hydra
 import numpy as np
+import pandas as pd
 import pytest
 from omegaconf import DictConfig
 
 import qvirl
 from baselines.behaviour_cloning import BehaviourCloning
 from baselines.published.method import PublishedQVIRL
+from experiments.reports.results.records import load_records
 from experiments.runs.building import build
 from experiments.runs.identity import fingerprint
+from experiments.runs.lifecycle import Run
 from qvirl.fit import prepare_model
 from tests.small import BC, QVIRL, TASK, result_of
+
+# About the least budget with which the apprentice practises, and a draw's policy is trained.
+PRACTISING = *QVIRL, "auxiliary.transitions=2400"
 
 
 @pytest.fixture(scope="module")
 def run(qvirl_command, demos, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    assert qvirl_command("fit", *QVIRL, f"demos.path={demos}", f"hydra.run.dir={folder}") == 0
+    assert qvirl_command("fit", *PRACTISING, f"demos.path={demos}", f"hydra.run.dir={folder}") == 0
     return folder
 
 
@@ -34,7 +40,7 @@ def test_a_fit_leaves_a_whole_run_folder(run, demos):
     ]
     metrics = result["metrics"]
     assert metrics["action_mse"] < 0.5
-    assert metrics["simulator_steps"] == 160
+    assert metrics["simulator_steps"] == 2400
     assert metrics["best_action_coverage"] is None
     assert set(result["not_computed"]) == {name for name in metrics if metrics[name] is None}
     assert "expert's policy is not known: best_action_coverage" in (run / "run.log").read_text()
@@ -43,7 +49,7 @@ def test_a_fit_leaves_a_whole_run_folder(run, demos):
         name + ending
         for name in ("reward_band", "uncertainty", "terms", "reward_curves", "reward_map")
         for ending in (".csv", ".pdf", ".png", "_figure.tex")
-    } | {"calibration.csv"}
+    } | {"calibration.csv", "steps.csv"}
     history = [json.loads(line) for line in (run / "history.jsonl").read_text().splitlines()]
     phases = list(dict.fromkeys(row["phase"] for row in history))
     assert phases == ["cloning", "practice", "prior", "bellman", "elbo"]
@@ -62,6 +68,44 @@ def test_evaluate_reproduces_a_moved_run_without_refitting(
     recorded = result_of(run)["metrics"]
     assert recomputed == {name: recorded[name] for name in recomputed}
     assert set(recorded) - set(recomputed) == {"fit_seconds", "simulator_steps"}
+
+
+def test_the_return_by_steps_ends_at_the_result_and_is_reproduced(qvirl_command, run, tmp_path):
+    metrics, table = result_of(run)["metrics"], pd.read_csv(run / "figures/steps.csv")
+    assert len(table) > 2
+    assert (np.diff(table["steps"], prepend=0) > 0).all()
+    assert table["value"].nunique() == len(table)
+    assert table["steps"].iloc[-1] == metrics["simulator_steps"]
+    assert table["value"].iloc[-1] == pytest.approx(metrics["normalized_return"], rel=1e-5)
+
+    moved = shutil.copytree(run, tmp_path / "moved", ignore=shutil.ignore_patterns("wandb"))
+    assert qvirl_command("evaluate", moved) == 0
+    assert pd.read_csv(moved / "reevaluation/figures/steps.csv").equals(table)
+
+    assert qvirl_command("export", run, "--out", tmp_path / "run.jsonl") == 0
+    (record,) = load_records([tmp_path / "run.jsonl"])
+    line = dict(zip(table["steps"].astype(str), table["value"], strict=True))
+    assert record["steps"] == {"normalized_return": pytest.approx(line, abs=1e-4)}
+
+
+@pytest.mark.slow
+def test_a_resumed_fit_ends_as_an_unbroken_one_and_gives_no_costs(
+    qvirl_command, run, demos, tmp_path, monkeypatch, capsys
+):
+    def interrupt(self, phase, step, total, metrics):
+        if phase == "practice" and step > 1200:
+            raise KeyboardInterrupt
+
+    command = "fit", *PRACTISING, f"demos.path={demos}", f"hydra.run.dir={tmp_path}/run"
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "progress", interrupt)
+        assert qvirl_command(*command) == 130
+    assert qvirl_command(*command) == 0
+    result, costs = result_of(tmp_path / "run"), ("fit_seconds", "simulator_steps")
+    assert result["metrics"] == result_of(run)["metrics"] | dict.fromkeys(costs)
+    assert all("was resumed" in result["not_computed"][name] for name in costs)
+    assert qvirl_command("summary", tmp_path) == 0
+    assert "1 of 1 seeds finished" in capsys.readouterr().out
 
 
 @pytest.mark.slow
