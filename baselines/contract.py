@@ -72,7 +72,8 @@ class Task:
     Auxiliary transitions cost simulator steps, so they are gathered only if a method asks.
     If there are `practice` settings, a method that can gather its own should do so instead.
     Discrete actions have an `action_count` and no bounds. What a method leaves in `resume_folder`
-    is still there when a killed or failed job is run again.
+    is still there when a killed or failed job is run again. A method that learns in the simulator
+    gives `checkpoint` its policy at intervals, from which the return by steps is charted.
     """
 
     demos: Transitions

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import equinox as eqx
 import jax
@@ -17,29 +17,19 @@ from qvirl.data.units import Units
 from qvirl.support.arrays import require_same_length, to_device
 from qvirl.support.errors import require_level
 
+if TYPE_CHECKING:
+    from baselines.avril.free_form import FreeFormModel
+
 Samples = Float[Array, "samples n act"]
-BySample = Float[Array, "samples n"]
 
 PREDICTION_BLOCK = 100
-
-
-class Energies(Protocol):
-    def propose(self, states: States, key: PRNGKeyArray) -> Samples: ...
-
-    def log_proposal(self, states: States, samples: Samples) -> BySample: ...
-
-    def energies(self, states: States, samples: Samples, beta: Scalar) -> BySample: ...
-
-    def log_likelihoods(
-        self, states: States, actions: Actions, beta: Scalar, key: PRNGKeyArray
-    ) -> Values: ...
 
 
 @dataclass(frozen=True)
 class SampledActions:
     """What `ActionDistribution` offers, by importance sampling with fixed draws."""
 
-    model: Energies
+    model: "FreeFormModel"
     states: Float[np.ndarray, "n obs"]
     beta: float
     units: Units
@@ -94,14 +84,14 @@ class SampledActions:
 
 @eqx.filter_jit
 def _log_likelihoods(
-    model: Energies, states: States, actions: Actions, beta: Scalar, key: PRNGKeyArray
+    model: "FreeFormModel", states: States, actions: Actions, beta: Scalar, key: PRNGKeyArray
 ) -> Values:
     return model.log_likelihoods(states, actions, beta, key)
 
 
 @eqx.filter_jit
 def _weigh(
-    model: Energies, states: Float[ArrayLike, "n obs"], beta: Scalar, key: PRNGKeyArray
+    model: "FreeFormModel", states: Float[ArrayLike, "n obs"], beta: Scalar, key: PRNGKeyArray
 ) -> tuple[Samples, Float[Array, "samples n"]]:
     states = jnp.asarray(states)
     samples = model.propose(states, key)

@@ -34,7 +34,7 @@ _logits = eqx.filter_jit(Discriminator.__call__)
 @storable("adversarial_policy")
 @dataclass(frozen=True, eq=False)
 class AdversarialPolicy:
-    """The discriminator's states are clipped at `farthest` sds, if that is given."""
+    """The discriminator's states are clipped at `farthest` sds, which older saved models lack."""
 
     actor: Actor | PractisedActor
     units: Units

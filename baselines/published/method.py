@@ -12,7 +12,6 @@ from baselines.published.encoder import Encoder, Steps
 from baselines.published.objective import Objective, Parameters, loss
 from baselines.published.posterior import KernelDiscretePosterior, KernelQuadraticPosterior
 from qvirl import GPPrior, InputError, RBFKernel, Transitions
-from qvirl.data.bounds import Bounds
 from qvirl.data.forms import Form
 from qvirl.data.units import encode_actions
 from qvirl.q.gaussian import MAXIMA
@@ -25,7 +24,6 @@ from qvirl.support.errors import (
     require_positive,
 )
 from qvirl.support.optimise import minimise
-from qvirl.support.progress import Progress
 from qvirl.support.randomness import numpy_generator
 
 KernelPosterior = KernelDiscretePosterior | KernelQuadraticPosterior
@@ -64,29 +62,18 @@ class PublishedQVIRL:
         require_choice("maximum", self.maximum, MAXIMA)
 
     def fit(self, task: Task) -> KernelPosterior:
-        space = task.action_bounds, task.action_count
-        return self.train(task.demos, task.gather_auxiliary(), *space, task.seed, task.progress)
-
-    def train(
-        self,
-        demos: Transitions,
-        aux: Transitions | None,
-        action_bounds: Bounds | None,
-        action_count: int | None,
-        seed: int,
-        progress: Progress,
-    ) -> KernelPosterior:
-        kernel = self.prior.kernel
+        demos, action_count, kernel = task.demos, task.action_count, self.prior.kernel
         if not isinstance(kernel, RBFKernel) or len(demos) == 0:
             raise InputError(f"{self.name} needs demonstrations, and a prior with an RBF kernel")
-        demos, aux, units = encode_actions(demos, aux or demos[:0], action_bounds, action_count)
+        aux = task.gather_auxiliary() or demos[:0]
+        demos, aux, units = encode_actions(demos, aux, task.action_bounds, action_count)
         form = Form.DISCRETE if action_count else Form.choose("saturating", units.box is not None)
         everything = Transitions.concatenate([demos, aux])
         learned = kernel.lengthscale is None
         lengths = kernel.smoothness * one_step_changes(demos) if learned else kernel.lengthscale
         stretch = RBFKernel(1.0, lengths).stretch
 
-        init_key, batch_key = jax.random.split(jax.random.key(seed))
+        init_key, batch_key = jax.random.split(jax.random.key(task.seed))
         rng, size = numpy_generator(batch_key), (self.steps, self.batch_size)
         batches = rng.integers(len(demos), size=size)
         if len(aux):
@@ -116,7 +103,7 @@ class PublishedQVIRL:
             batches,
             self.learning_rate,
             "elbo",
-            progress,
+            task.progress,
             rate_factors=rates,
         )
         kind = KernelDiscretePosterior if action_count else KernelQuadraticPosterior

@@ -16,5 +16,3 @@ gaussians:
   qvirl: {_target_: qvirl.Elbo}
 nuts:
   _target_: qvirl.Nuts
-# A PublishedQVIRL to compare with. It is given the world's prior, beta and gamma.
-kernel: null

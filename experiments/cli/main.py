@@ -77,7 +77,6 @@ def parser() -> argparse.ArgumentParser:
     worlds.add_argument("--count", type=int, default=20, help="how many worlds")
     worlds.add_argument("--episodes", type=int, default=40, help="of demonstration")
     worlds.add_argument("--features", choices=["network", "quadratic"], default="network")
-    worlds.add_argument("--state-value", choices=["max_mean", "moments"], default="max_mean")
     return root
 
 

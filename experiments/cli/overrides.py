@@ -16,10 +16,9 @@ from qvirl.data.readers.files import matches_of
 
 # Those of Hydra's own options that could be taken for a setting.
 HYDRA_OPTIONS = "cfg", "package", "info"
-# Settings whose released names still work on the command line.
+# Earlier names that the released manual, or a shipped expert's card, gives in a command.
 RENAMED = {
     "agent.lookahead": "agent.n_step",
-    "learner.target_rate": "learner.tau",
     "apprentice.agent.steps": "auxiliary.transitions",
 }
 

@@ -1,13 +1,13 @@
-"""Calibration curves: the share of truths that intervals cover, at each level."""
+"""Calibration: the share of truths that intervals cover at each level, or that choices hit."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy import stats
 
-from experiments.evaluation.statistics import coverage
+from experiments.evaluation.statistics import Metrics, coverage
 from qvirl.data.discrete_actions import Choices
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -34,6 +34,14 @@ def mass_table(
     below = stats.norm.cdf([belief.interval(level) for level in LEVELS], mean, sd)
     shares = np.diff(below, axis=1).reshape(len(LEVELS), -1).mean(1)
     return pd.DataFrame({"quantity": quantity, "level": LEVELS, "coverage": shares})
+
+
+def best_choice_metrics(best: Choices, truth: Int[np.ndarray, " n"]) -> Metrics:
+    """A calibrated posterior is right as often as it is confident."""
+    return {
+        "best_action_accuracy": float(np.mean(best.mode == truth)),
+        "best_action_confidence": float(best.probabilities.max(1).mean()),
+    }
 
 
 def _set_coverage(belief: Choices, truth: np.ndarray, level: float) -> float:

@@ -1,11 +1,11 @@
 """What a policy makes of demonstrations that it has not seen."""
 
+import numpy as np
 import pandas as pd
+from jaxtyping import Bool
 
-from baselines.contract import InfersBestAction, Policy, PredictsExpert
-from experiments.evaluation.actions import unsaturated
-from experiments.evaluation.calibration import calibration_table
-from experiments.evaluation.choices import best_choice_metrics
+from baselines.contract import Actions, InfersBestAction, Policy, PredictsExpert
+from experiments.evaluation.calibration import best_choice_metrics, calibration_table
 from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import coverage
@@ -55,6 +55,12 @@ def on_held_out(
         name: _why_not(name, policy, bounds) for name in HELD_OUT_METRICS if name not in metrics
     }
     return Report(dict.fromkeys(HELD_OUT_METRICS) | metrics, tables, reasons)
+
+
+def unsaturated(actions: Actions, bounds: Bounds) -> Bool[np.ndarray, "n act"]:
+    """An interval that reaches a bound covers a saturated entry for free, so those don't count."""
+    low, high = (np.asarray(side, np.float32) for side in bounds)
+    return (low < actions) & (actions < high)
 
 
 def _why_not(metric: str, policy: Policy, bounds: Bounds | None) -> str:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from baselines.behaviour_cloning import AnyClone, ClonedPolicy
 from baselines.contract import ImpliesReward, InfersBestAction, InfersReward, Policy, PredictsExpert
-from experiments.evaluation.actions import uncertainty_table
 from experiments.evaluation.held_out import HELD_OUT_METRICS, NO_EXPERT, NO_PREDICTION, on_held_out
 from experiments.evaluation.occupancy import occupancy_distance
 from experiments.evaluation.pools import EXPERT_NOISES, Episodes, Pool
 from experiments.evaluation.report import Report
-from experiments.evaluation.returns import final_episodes, normalize, return_metrics
+from experiments.evaluation.returns import final_episodes, normalized_like, return_metrics
 from experiments.evaluation.reward_intervals import good_and_bad, held_out_band
 from experiments.evaluation.rewards import METHOD_METRICS, NO_REWARD, epic_metrics, judge_reward
 from experiments.evaluation.statistics import rank_agreement
@@ -25,7 +25,6 @@ from experiments.runs.seeds import Stream
 from experiments.tasks.data.demonstrations import Demonstrations
 from experiments.tasks.simulation.no_simulator import Environment
 from experiments.tasks.simulation.probing import probe
-from experiments.tasks.simulation.rollouts import episode_returns
 from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Transitions
 from qvirl.support.errors import require_count
@@ -113,11 +112,8 @@ class Evaluation:
         )
         report.reasons["return_sd"] = "there was only one episode"
         if apprentice is not None:
-            first = episode_returns(final_episodes(policy, simulator, self.episodes, seed))
-            random = report.metrics["random_return"]
-            assert random is not None
-            before = normalize(float(np.mean(first)), random, demos.demonstrator_return)
-            report.metrics["unpractised_return"] = before
+            first = final_episodes(policy, simulator, self.episodes, seed)
+            report.metrics["unpractised_return"] = normalized_like(report.metrics, first)
         if demos.held_out is None:
             report.skip(NOTHING_HELD_OUT, "occupancy_distance")
             return report
@@ -198,11 +194,13 @@ def _uncertainty(
         return Report.skipping(NOTHING_HELD_OUT, *names)
     if name == known and isinstance(policy, InfersBestAction):
         best = policy.best_action(states)
-        table = uncertainty_table(best.mean, best.variance, truth, f"best action, {where}")
+        quantity, mean, variance = "best action", best.mean, best.variance
     elif isinstance(policy, PredictsExpert):
-        mean, variance = policy.expert_action(states).moments()
-        table = uncertainty_table(mean, variance, truth, f"expert's action, {where}")
+        quantity, (mean, variance) = "expert's action", policy.expert_action(states).moments()
     else:
         return Report.skipping(NO_PREDICTION, *names)
+    # Each state's stated sd and actual error, as root mean squares over action dimensions.
+    sd, error = np.sqrt(variance.mean(1)), np.sqrt(((mean - truth) ** 2).mean(1))
+    table = pd.DataFrame({"quantity": f"{quantity}, {where}", "sd": sd, "error": error})
     report.add(Report({name: rank_agreement(table["sd"], table["error"])}, {"uncertainty": table}))
     return report

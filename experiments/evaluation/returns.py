@@ -48,18 +48,24 @@ def learning_curve(
     final: Metrics,
 ) -> Report:
     """The normalised return by the simulator steps taken. None stands for the `final` policy."""
-    random, count = final["random_return"], math.ceil(STAGE_SHARE * episodes)
-    if random is None or final["normalized_return"] is None:
+    if final["normalized_return"] is None:
         return Report({})
+    count = math.ceil(STAGE_SHARE * episodes)
 
     def score(policy: Policy | None) -> float | None:
         if policy is None:
             return final["normalized_return"]
-        earned = episode_returns(final_episodes(policy, simulator, count, seed))
-        return normalize(float(np.mean(earned)), random, final["demonstrator_return"])
+        return normalized_like(final, final_episodes(policy, simulator, count, seed))
 
     rows = [("normalized_return", steps, score(policy)) for steps, policy in stages]
     return Report({}, {"steps": pd.DataFrame(rows, columns=["quantity", "steps", "value"])})
+
+
+def normalized_like(final: Metrics, episodes: Sequence[Transitions]) -> float | None:
+    """The mean return of another policy's `episodes`, on the scale of the `final` policy's."""
+    random, mean = final["random_return"], float(np.mean(episode_returns(episodes)))
+    assert random is not None
+    return normalize(mean, random, final["demonstrator_return"])
 
 
 def normalize(value: float, random: float, demonstrator: float | None) -> float | None:

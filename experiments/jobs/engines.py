@@ -5,14 +5,7 @@ from typing import Any
 
 from baselines.contract import Policy, Task
 from baselines.no_prior import ActionsOnly
-from qvirl import (
-    Elbo,
-    Features,
-    ModelSettings,
-    Nuts,
-    fit_qvirl,
-    fit_valuewalk,
-)
+from qvirl import Elbo, Features, ModelSettings, Nuts, fit_qvirl, fit_valuewalk
 from qvirl.reward.priors import Prior
 from qvirl.support.errors import require_count
 

@@ -44,12 +44,11 @@ class ExpertJob:
     def train(self, run: Run) -> dict[str, float]:
         # The name keeps other settings that are run in this folder from resuming these snapshots.
         own = run.folder.checkpoint / f"training-{run.provenance['fingerprint'][:10]}"
+        learned = None if self.reward is None else load_reward(self.env, self.reward, self.transfer)
         training = Training(
             make_env=self.env.make if self.reward is None else RewardlessFactory(self.env.make),
             seed=self.seed,
-            reward=None
-            if self.reward is None
-            else load_reward(self.env, self.reward, self.transfer),
+            reward=learned,
             progress=run.progress,
             checkpoint=partial(save_model, folder=run.folder.checkpoint),
             snapshots=Snapshots(

@@ -38,7 +38,7 @@ RENAMED_SETTINGS: dict[str, dict[str, str]] = {
 
 # {class: {a setting that is gone: the value that the class now always behaves as}}. A run with
 # another value keeps the setting, which sets it apart.
-REMOVED_SETTINGS: dict[str, dict[str, Any]] = {}
+REMOVED_SETTINGS: dict[str, dict[str, Any]] = {"WorldJob": {"kernel": None}}
 
 # {class: {a setting that older runs lack: the value that they behaved as}}.
 ADDED_SETTINGS: dict[str, dict[str, Any]] = {

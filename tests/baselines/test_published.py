@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import qvirl
+from baselines.contract import Task
 from baselines.published.encoder import Encoder, Steps, joint_covariance
 from baselines.published.heads import QuadraticHead
 from baselines.published.method import PublishedQVIRL, one_step_changes
@@ -15,7 +16,6 @@ from baselines.published.objective import gaussian_kl
 from qvirl.data.forms import Form
 from qvirl.q.quadratic import FullQ
 from qvirl.storage import load_model, save_model
-from qvirl.support.progress import silent
 
 
 def draw_latents(sds, embeddings, count=400_000):
@@ -81,8 +81,8 @@ def test_it_learns_the_policy_and_is_saved(discrete, steering, tmp_path):
     method = PublishedQVIRL(
         hidden=(16,), steps=1000, batch_size=16, learning_rate=0.01, kl_weight=3
     )
-    space = (None, 2) if discrete else ((-1, 1), None)
-    fitted = method.train(demos, aux, *space, 0, silent)
+    bounds, count = (None, 2) if discrete else ((-1, 1), None)
+    fitted = method.fit(Task(demos, bounds, None, lambda: aux, 0, action_count=count))
     save_model(fitted, tmp_path)
     opened = load_model(tmp_path)
     assert np.abs(opened.act(test.observations).reshape(300, -1) - test.actions).mean() < 0.1

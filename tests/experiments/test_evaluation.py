@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from experiments.cli.commands.summary import describe
-from experiments.evaluation.actions import unsaturated
+from experiments.evaluation.held_out import unsaturated
 from experiments.evaluation.returns import normalize
 from experiments.evaluation.statistics import coverage, rank_agreement
 

@@ -47,14 +47,9 @@ def test_a_users_reward_is_paid_in_rollouts_and_in_probes():
         np.testing.assert_allclose(steps.rewards, by_hand(steps), atol=1e-5)
 
 
-def test_terms_are_multiplied_out_under_a_posteriors_names():
+def test_the_true_coordinates_have_a_posteriors_names():
     simulator = Simulator("Hopper-v5", {}, reward=OWN)
     torques = "thigh torque", "leg torque", "foot torque"
-    assert simulator.known_reward.weights == pytest.approx(
-        {"forward velocity": 1.5, "forward velocity^2": -0.5, "torso height": 2}
-        | {f"{name}^2": -0.1 for name in torques}
-        | {"alive": 3 - 2.5 - 1.125}
-    )
     assert simulator.true_coordinates == ("torso height", "forward velocity", *torques)
     assert Simulator("Ant-v4", {}).true_coordinates == ("forward velocity",)
     assert Simulator("Pendulum-v1", {}).true_coordinates == ()

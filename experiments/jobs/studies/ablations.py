@@ -14,7 +14,7 @@ from experiments.evaluation.pools import shipped_pool
 from experiments.evaluation.report import Report
 from experiments.evaluation.rewards import judge_reward
 from experiments.evaluation.statistics import Metrics, prefixed
-from experiments.jobs.studies.several import fit_each
+from experiments.jobs.studies.several import fit_each, load_each
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.tasks.data.demonstrations import DemonstrationSource
@@ -83,9 +83,8 @@ class AblationJob:
             fits[f"comparisons_{count:g}"] = partial(
                 fit, model=replace(settings, comparisons=count)
             )
-        for index, kind in enumerate(
-            self.apprentice.kinds if len(self.apprentice.kinds) > 1 else ()
-        ):
+        dispensable = self.apprentice.kinds if len(self.apprentice.kinds) > 1 else ()
+        for index, kind in enumerate(dispensable):
             # The draws come last, and make more than one set.
             others = kinds[:index] + ([] if kind == "draws" else kinds[index + 1 :])
             fits[f"without_{kind}"] = partial(fit_qvirl, demos, others, **common)
@@ -94,7 +93,7 @@ class AblationJob:
     @staticmethod
     def evaluate(folder: RunFolder, env: Simulator) -> Report:
         pool, rotation = shipped_pool(env), load_model(folder.path / ROTATION)
-        posteriors = {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}
+        posteriors = load_each(folder)
         steps = Transitions.concatenate(pool)[::20]
         metrics: Metrics = {}
         for name, posterior in posteriors.items():

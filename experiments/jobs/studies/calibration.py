@@ -2,27 +2,25 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from baselines.published.method import PublishedQVIRL
 from experiments.evaluation.distances import between, distances
 from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics, prefixed
-from experiments.jobs.studies.several import fit_each
+from experiments.jobs.studies.several import fit_each, load_each
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.tasks.worlds.kinds import WorldKind
 from experiments.tasks.worlds.scoring import calibration_curves, score
-from qvirl import Elbo, GPPrior, ModelSettings, Nuts
+from qvirl import Elbo, ModelSettings, Nuts
 from qvirl.fit import prepare_model
 from qvirl.inference.assemble import assemble_posterior
 from qvirl.inference.elbo import fit_gaussians
 from qvirl.inference.valuewalk import sample_chains
-from qvirl.storage import load_model
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,9 @@ class WorldJob:
     model: ModelSettings
     gaussians: Mapping[str, Elbo]
     nuts: Nuts
-    kernel: PublishedQVIRL | None
 
     def train(self, run: Run) -> dict[str, float]:
-        """An engine's time leaves out the shared model's. The kernel method needs no such model."""
+        """An engine's time leaves out the shared model's."""
         start = time.process_time()
         fits = self._fits(run)
         return {"model/cpu_seconds": time.process_time() - start} | fit_each(fits, run.folder)
@@ -47,7 +44,7 @@ class WorldJob:
     @staticmethod
     def evaluate(folder: RunFolder, seed: int, env: WorldKind) -> Report:
         world = env.generate(seed)
-        posteriors = {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}
+        posteriors = load_each(folder)
         sampled = posteriors.get("valuewalk")
         metrics: Metrics = {}
         curves = []
@@ -64,13 +61,14 @@ class WorldJob:
 
     def _fits(self, run: Run) -> dict[str, Callable[[], Any]]:
         world = self.env.generate(self.seed)
-        settings: dict[str, Any] = {
-            "seed": self.seed,
-            "features": self.features,
-            "model": self.model,
-        }
         model, _ = prepare_model(
-            world.demos, world.aux, **world.known | settings, progress=run.progress
+            world.demos,
+            world.aux,
+            **world.known,
+            seed=self.seed,
+            features=self.features,
+            model=self.model,
+            progress=run.progress,
         )
 
         def on_model(engine: Callable[..., Any], *arguments: Any) -> Any:
@@ -80,8 +78,4 @@ class WorldJob:
             name: partial(on_model, fit_gaussians, elbo) for name, elbo in self.gaussians.items()
         }
         fits["valuewalk"] = partial(on_model, sample_chains, self.nuts, None)
-        if self.kernel is not None and isinstance(world.prior, GPPrior):
-            kernel = replace(self.kernel, prior=world.prior, beta=world.beta, gamma=world.gamma)
-            data = world.demos, world.aux, None, world.action_count
-            fits["kernel"] = partial(kernel.train, *data, self.seed, run.progress)
         return fits

@@ -7,7 +7,7 @@ from typing import Any
 
 from experiments.runs.folder import RunFolder
 from qvirl import DivergenceError, MixingError
-from qvirl.storage import save_model
+from qvirl.storage import load_model, save_model
 
 log = logging.getLogger(__name__)
 
@@ -25,3 +25,8 @@ def fit_each(fits: Mapping[str, Callable[[], Any]], folder: RunFolder) -> dict[s
             costs[f"{name}/finished"] = 0
         costs[f"{name}/cpu_seconds"] = time.process_time() - start
     return costs
+
+
+def load_each(folder: RunFolder) -> dict[str, Any]:
+    """The fits that finished, by name."""
+    return {path.name: load_model(path) for path in sorted(folder.model.glob("*"))}

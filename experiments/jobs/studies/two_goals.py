@@ -12,13 +12,12 @@ import pandas as pd
 from baselines.contract import Method, Policy, Task
 from experiments.evaluation.report import Report
 from experiments.evaluation.statistics import Metrics, prefixed
-from experiments.jobs.studies.several import fit_each
+from experiments.jobs.studies.several import fit_each, load_each
 from experiments.runs.folder import RunFolder
 from experiments.runs.lifecycle import Run
 from experiments.tasks.worlds import two_goals as world
 from experiments.tasks.worlds.two_goal_scoring import DRAWS, reference_draws, score
 from qvirl import InputError
-from qvirl.storage import load_model
 
 SHOWN_DRAWS = 300
 
@@ -49,10 +48,10 @@ class TwoGoalJob:
     def evaluate(folder: RunFolder, seed: int, env: Mapping[str, Any]) -> Report:
         exact = world.two_goal_world(seed, env["episodes"]).exact
         draws = reference_draws(exact, np.random.default_rng(seed))
-        for path in sorted(folder.model.glob("*")):
-            at_goals = load_model(path).reward(world.GOALS, np.zeros((2, 1)))
+        for name, posterior in load_each(folder).items():
+            at_goals = posterior.reward(world.GOALS, np.zeros((2, 1)))
             rewards = at_goals.sample(jax.random.key(seed), DRAWS)
-            draws[path.name] = np.linalg.solve(world.bumps(world.GOALS), rewards.T).T
+            draws[name] = np.linalg.solve(world.bumps(world.GOALS), rewards.T).T
         metrics: Metrics = {}
         for name, worths in draws.items():
             metrics |= prefixed(name, score(worths, exact))

@@ -94,16 +94,6 @@ class KnownReward:
         used = np.flatnonzero(abs(self.linear) + abs(self.quadratic))
         return tuple(self.names[column] for column in used)
 
-    @property
-    def weights(self) -> dict[str, float]:
-        """The weights that are not zero, named as a posterior's are: `NAME`, `NAME^2`, `alive`."""
-        named = {
-            **dict(zip(self.names, self.linear, strict=True)),
-            **{f"{name}^2": x for name, x in zip(self.names, self.quadratic, strict=True)},
-            ALIVE: self.constant,
-        }
-        return {name: float(weight) for name, weight in named.items() if weight}
-
 
 class ReplacedReward(gym.Wrapper):
     """Pays the terms' sum, at the observation in which each action is taken."""

@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from experiments.tasks.worlds.grids import grid_of
 from experiments.tasks.worlds.world import (
     GAMMA,
+    POINTS,
     PRIOR_SCALE,
     Dynamics,
     Plane,
@@ -64,7 +65,7 @@ def choice_world(seed: int, episodes: int) -> World:
         policy = Choices(log_softmax(BETA * solution.q_values(states), axis=1))
         return one_hot(policy.draw(rng), count)
 
-    aux, test = at_random(rng.uniform(-2.2, 2.2, (400, 2))), at_random(draw_test_points(rng)[0])
+    aux, test = at_random(rng.uniform(-2.2, 2.2, (POINTS, 2))), at_random(draw_test_points(rng)[0])
     demos = DYNAMICS.demonstrate(expert, episodes, rng)
     taken: Int[np.ndarray, "n 1"] = test.actions.astype(int)
     return World(

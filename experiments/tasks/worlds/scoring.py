@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from baselines.contract import required_reward
-from experiments.evaluation.calibration import calibration_table, mass_table
-from experiments.evaluation.choices import best_choice_metrics
+from experiments.evaluation.calibration import best_choice_metrics, calibration_table, mass_table
 from experiments.evaluation.mixing import reward_mixing
 from experiments.evaluation.statistics import Metrics, coverage
 from experiments.tasks.worlds.world import World

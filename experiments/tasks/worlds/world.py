@@ -19,6 +19,8 @@ GAMMA = 0.9
 PRIOR_MEAN = QuadraticMean(state_cost=0.5, action_cost=1.5)
 PRIOR_SCALE = 0.5
 EPISODE_LENGTH = 5
+# The number of auxiliary steps, and of test points.
+POINTS = 400
 
 
 @dataclass(frozen=True)
@@ -105,9 +107,9 @@ class Dynamics:
         columns = states[:-1], actions, states[1:]
         return Transitions(*(np.concatenate(np.stack(column, axis=1)) for column in columns))
 
-    def explore(self, rng: np.random.Generator, count: int = 400) -> Transitions:
-        return self.take(rng.uniform(-2.2, 2.2, (count, 2)), rng.normal(0, 0.7, (count, 2)))
+    def explore(self, rng: np.random.Generator) -> Transitions:
+        return self.take(rng.uniform(-2.2, 2.2, (POINTS, 2)), rng.normal(0, 0.7, (POINTS, 2)))
 
 
-def draw_test_points(rng: np.random.Generator, count: int = 400) -> tuple[Plane, Plane]:
-    return rng.uniform(-2, 2, (count, 2)), rng.normal(0, 0.5, (count, 2))
+def draw_test_points(rng: np.random.Generator) -> tuple[Plane, Plane]:
+    return rng.uniform(-2, 2, (POINTS, 2)), rng.normal(0, 0.5, (POINTS, 2))
