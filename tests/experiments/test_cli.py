@@ -23,7 +23,8 @@ from qvirl.fit import prepare_model
 from tests.small import BC, QVIRL, TASK, result_of
 
 # About the least budget with which the apprentice practises, and a draw's policy is trained.
-PRACTISING = *QVIRL, "auxiliary.transitions=2400"
+# By this reward the demonstrator beats random actions, so that returns can be normalised.
+PRACTISING = *QVIRL, "auxiliary.transitions=2400", "+env.reward=[{of:actions,weight:1,power:2}]"
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +91,7 @@ def test_the_return_by_steps_ends_at_the_result_and_is_reproduced(qvirl_command,
 
 @pytest.mark.slow
 def test_a_resumed_fit_ends_as_an_unbroken_one_and_gives_no_costs(
-    qvirl_command, run, demos, tmp_path, monkeypatch, capsys
+    qvirl_command, run, demos, tmp_path, monkeypatch
 ):
     def interrupt(self, phase, step, total, metrics):
         if phase == "practice" and step > 1200:
@@ -104,8 +105,8 @@ def test_a_resumed_fit_ends_as_an_unbroken_one_and_gives_no_costs(
     result, costs = result_of(tmp_path / "run"), ("fit_seconds", "simulator_steps")
     assert result["metrics"] == result_of(run)["metrics"] | dict.fromkeys(costs)
     assert all("was resumed" in result["not_computed"][name] for name in costs)
+    assert not (tmp_path / "run/figures/steps.csv").exists()
     assert qvirl_command("summary", tmp_path) == 0
-    assert "1 of 1 seeds finished" in capsys.readouterr().out
 
 
 @pytest.mark.slow
