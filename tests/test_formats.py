@@ -36,7 +36,7 @@ def test_a_saved_run_gives_its_recorded_metrics(path):
     folder = RunFolder(path)
     metrics, recorded = evaluate_saved(folder).metrics, folder.read_result()["metrics"]
     added = {name for name in set(metrics) - set(recorded) if not name.startswith("pool_")}
-    assert added <= {*ADDED_LATER, "leading_term_true"}
+    assert added <= {*ADDED_LATER, "leading_term_true", "practice_kept"}
     lost = [name for name in recorded if name not in metrics and recorded[name] is not None]
     assert all(re.fullmatch(f"{COSTS}|{RETIRED}", name) for name in lost), lost
     for name in set(metrics) & set(recorded):
@@ -80,5 +80,7 @@ def test_a_saved_training_snapshot_resumes():
 def test_saved_runs_and_exports_can_be_reported_on():
     folders, exports = (load_records([path]) for path in (FORMATS, FORMATS / "export_1.jsonl"))
     assert len(folders) == len(VERSIONS)
-    assert exports[0] | {"folder": None} in [record | {"folder": None} for record in folders]
+    # That export is from before runs had a return by steps.
+    exported = {"steps": {}, "folder": None} | exports[0]
+    assert exported in [record | {"folder": None} for record in folders]
     assert {chart.name for chart in all_charts(Results.of(folders))} >= {"return", "likelihood"}
