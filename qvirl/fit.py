@@ -13,7 +13,7 @@ from qvirl.data.units import encode_actions
 from qvirl.inference.assemble import assemble_posterior
 from qvirl.inference.elbo import Elbo, fit_gaussians
 from qvirl.inference.mixing import Nuts
-from qvirl.inference.model import Model, build_model, comparison_model
+from qvirl.inference.model import Model, build_model
 from qvirl.inference.problem import ModelSettings, Problem
 from qvirl.inference.simulator import Env, Simulator, practise
 from qvirl.inference.valuewalk import sample_chains
@@ -60,7 +60,7 @@ def fit_qvirl(
         action_count: For discrete actions, how many there are. They are numbered from 0.
         seed: Decides every random choice.
         features: `"network"`, `"quadratic"` or a `Features`.
-        form: `"saturating"` or `"squashed"`: how Q meets the bounds, if there are any.
+        form: `"saturating"` or `"squashed"`: how a cloned Q meets the bounds, if there are any.
         components: How many peaks Q may have in the action. Each is a quadratic.
         model: Settings of the Bellman solve, of the comparisons and of cloning.
         checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
@@ -148,8 +148,6 @@ def prepare_model(
     )
     apprentice = None
     if simulator is not None and practice.steps:
-        # A fault in the prior must show before the simulator's time goes.
-        comparison_model(problem)
         problem, apprentice = practise(problem, simulator, practice, checkpoint, watch)
     elif not kinds:
         log.warning(

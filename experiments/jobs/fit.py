@@ -27,6 +27,7 @@ from experiments.tasks.simulation.simulator import Simulator
 from qvirl import Posterior, Practice, Transitions
 from qvirl.cloning.peaks import warn_of_two_peaks
 from qvirl.practice.actors import PractisedActor
+from qvirl.practice.snapshots import fingerprint
 from qvirl.reward.priors import Prior
 from qvirl.storage import load_model, save_model
 from qvirl.support.errors import InputError, require_count
@@ -91,8 +92,9 @@ class FitJob:
         make_env, spaces = RewardlessFactory(self.env.make), demos.spaces_in(self.env)
         log.info("The actions are %s", describe_space(spaces.actions))
         stages: dict[int, Policy | None] = {}
+        resume_folder = run.folder.checkpoint / fingerprint(demos.training, self.env)
         # A resumed job has lost count of its earlier steps and seconds.
-        resumed = run.folder.checkpoint.exists()
+        resumed = any(resume_folder.glob("*"))
 
         def checkpoint(so_far: Policy) -> None:
             save_model(so_far, run.folder.checkpoint)
@@ -104,7 +106,7 @@ class FitJob:
             self.task(demos, make_env),
             progress=run.progress,
             checkpoint=checkpoint,
-            resume_folder=run.folder.checkpoint,
+            resume_folder=resume_folder,
         )
         start = time.perf_counter()
         policy = self.method.fit(task)

@@ -39,6 +39,7 @@ class Simulator(NamedTuple):
     action_count: int | None
     example: Transitions
     names: tuple[Names | None, Names | None]
+    task: str
 
     @classmethod
     def of(cls, env: Env) -> "Simulator":
@@ -59,15 +60,17 @@ class Simulator(NamedTuple):
 
         with closing(make()) as made:
             space, names = made.action_space, names_of(made)
+            task = repr(made.spec and (made.spec.id, made.spec.kwargs, made.spec.max_episode_steps))
             states = np.empty((0, gym.spaces.flatdim(made.observation_space)))
         if isinstance(space, gym.spaces.Discrete) and space.start == 0:
-            return cls(make, None, int(space.n), Transitions(states, np.empty(0), states), names)
+            example = Transitions(states, np.empty(0), states)
+            return cls(make, None, int(space.n), example, names, task)
         if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1):
             raise InputError(
                 f"env needs a vector of actions, or discrete ones numbered from 0, but has {space}"
             )
         example = Transitions(states, np.empty((0, *space.shape)), states)
-        return cls(make, (space.low, space.high), None, example, names)
+        return cls(make, (space.low, space.high), None, example, names, task)
 
     def named(self, demos: Transitions) -> Transitions:
         """The demonstrations in the simulator's order, with its names where they have none."""
@@ -109,7 +112,11 @@ def practise(
 
     start = ClonedActor(problem.units, cloned_network(problem)[0])
     arguments = shown, problem.units, start.act, draw, settings, problem.seed
-    gathered = gather(simulator.make, *arguments, problem.progress, checkpoint, watch)
+    # Using the prior here also shows any fault in it before the simulator's time goes.
+    prior = comparison_model(problem)[0].at(demos[:100].inputs).round(4).tobytes()
+    cloning = problem.features, problem.form, problem.components, problem.settings
+    origin = simulator.task, cloning, prior
+    gathered = gather(simulator.make, *arguments, problem.progress, checkpoint, watch, origin)
     # Unless practice beat it, the clone acts. A solved Q's policy was never tried in the simulator.
     apprentice = (gathered.apprentice or start) if settings.acts else None
     return encoded(compared(gathered.kinds)), apprentice

@@ -72,6 +72,7 @@ def gather(
     progress: Progress = silent,
     checkpoint: str | Path | None = None,
     watch: Watch = lambda apprentice: None,
+    origin: object = None,
 ) -> Gathered:
     """Spend a budget of simulator steps on episodes to compare the expert with.
 
@@ -86,11 +87,12 @@ def gather(
         progress: Is told how many of the steps have been taken.
         checkpoint: A folder for unfinished work, from which the same call carries on after a kill.
         watch: Is given the apprentice at intervals as it practises.
+        origin: Describes the three functions. Work that had another origin is never resumed.
     """
     budgets = settings.budgets(bounded=units.box is not None)
     folder = None
     if checkpoint is not None:
-        folder = Path(checkpoint) / f"gathering-{fingerprint(demos, settings, seed)}"
+        folder = Path(checkpoint) / f"gathering-{fingerprint(demos, settings, seed, origin)}"
     work = _Gathering(make_env, demos, units, start, settings, seed, progress, folder)
     apprentice = None
     if steps := budgets.get("perturbed"):

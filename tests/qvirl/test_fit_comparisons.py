@@ -125,3 +125,15 @@ def test_practice_and_drawn_rewards_run_to_a_saved_posterior(small, tmp_path):
     actions = qvirl.load(tmp_path).act(DEMOS.observations)
     np.testing.assert_array_equal(actions, fitted.act(DEMOS.observations))
     assert actions.mean() > 0.7
+
+
+def test_a_killed_fit_is_resumed_only_with_the_same_prior(small, tmp_path):
+    def kill(phase, *_):
+        if phase == "practice":
+            raise KeyboardInterrupt
+
+    options = small | {"practice": qvirl.Practice(200), "progress": kill, "checkpoint": tmp_path}
+    for terms in 3, 3, None:
+        with pytest.raises(KeyboardInterrupt):
+            qvirl.fit_qvirl(DEMOS, env=Cart, prior=qvirl.SparsePrior(terms), **options)
+    assert len(list(tmp_path.iterdir())) == 2
