@@ -7,3 +7,5 @@ _target_: baselines.online.sqil.SQIL
 name: sqil
 agent:
   demo_share: 0.5
+  learner:
+    learning_rate: 0.0005

@@ -117,7 +117,7 @@ def practise(
     cloning = problem.features, problem.form, problem.components, problem.settings
     origin = simulator.task, cloning, prior
     gathered = gather(simulator.make, *arguments, problem.progress, checkpoint, watch, origin)
-    # Unless practice beat it, the clone acts. A solved Q's policy was never tried in the simulator.
+    # If practice failed, the clone acts. A solved Q's policy was never tried in the simulator.
     apprentice = (gathered.apprentice or start) if settings.acts else None
     return encoded(compared(gathered.kinds)), apprentice
 

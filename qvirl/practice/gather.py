@@ -43,6 +43,8 @@ DRAW_STEPS, DRAW_ACTOR_RATE_SHARE, DRAW_WARMUP_ROUNDS = 5000, 0.3, 6
 # The share of the practice that goes to the apprentice's final trial, and again to the clone's.
 TRIAL_SHARE = 0.03
 MOST_TRIAL_ENVS = 8
+# The trial is too short to show the late falls that practice mends, so a near tie is no loss.
+CLEAR_LOSS = 0.9
 # A draw's policy starts with at most this many earlier steps of each kind, in runs of this length.
 MOST_EARLIER_STEPS, RUN_LENGTH = 30_000, 50
 
@@ -53,7 +55,7 @@ class Gathered:
 
     Attributes:
         kinds: Every step that was taken, by kind of episode, in the user's units with no rewards.
-        apprentice: The policy after practice, or None if the clone is still the better.
+        apprentice: The policy after practice, or None if the clone is clearly the better.
     """
 
     kinds: dict[str, Transitions]
@@ -168,7 +170,7 @@ class _Gathering:
         return [part.in_episode_order(1).in_task_units(self.controls.to_task) for part in parts]
 
     def practise(self, budget: int, watch: Watch) -> tuple[Transitions, PractisedActor | None]:
-        """The episodes of practice, and its policy if that then does better than the clone."""
+        """The episodes of practice, and its policy unless the clone is then clearly better."""
         trial_steps, length = round(TRIAL_SHARE * budget), self.settings.episode_length
         agent = self.settings.agent(budget - 2 * trial_steps)
         tries = self.once(
@@ -193,7 +195,8 @@ class _Gathering:
         own = self.episodes_of(outcome)
         del outcome  # Its buffer may hold a gigabyte.
         episodes = Transitions.concatenate([tries, *own, *trials])
-        return episodes, apprentice if after > before and self.settings.acts else None
+        kept = self.settings.acts and after > CLEAR_LOSS * before
+        return episodes, apprentice if kept else None
 
     def trial(self, act: Act, steps: int) -> Transitions:
         """Fresh episodes without noise, whose starts are the same for every policy."""
