@@ -64,20 +64,22 @@ def test_tuning_gives_every_method_four_trials_on_a_seed_of_its_own(qvirl_comman
     assert {job.seed for job in jobs} == {100}
 
 
-@pytest.mark.slow
-def test_the_compared_baselines_are_the_recorded_winners(qvirl_command, jobs, tmp_path):
-    records = (Path(__file__).parents[2] / "docs/results").glob("tuning*.csv")
-    trials = pd.concat(map(pd.read_csv, records))
-    # AVRIL-DDPG's winner has ReLU and fails Pendulum, so it takes its best trial with ELU.
-    trials = trials[~trials["group"].str.contains("method=avril_ddpg .*=relu")].copy()
-    trials["trial"] = trials["group"].str.replace(r" env\.id=\S+", "", regex=True)
-    distances = trials.groupby(["method", "trial"])["occupancy_distance"].mean()
-    options = "env=hopper", "seed=0", f"hydra.sweep.dir={tmp_path}"
-    for method in "bc", "avril", "avril_ddpg":
-        assert qvirl_command("fit", "-m", *distances[method].idxmin().split(), *options) == 0
-    assert qvirl_command("fit", "+study=mujoco", "hydra.sweeper.only=offline_one", *options) == 0
-    winners, compared = ({repr(job.method) for job in some} for some in (jobs[:3], jobs[3:]))
-    assert winners < compared
+@pytest.mark.parametrize("method", ["qvirl", "sqil", "airl", "bc", "avril", "avril_ddpg"])
+def test_no_recorded_trial_clearly_beats_a_methods_defaults(method):
+    folder = Path(__file__).parents[2] / "docs/results"
+    runs = [run for run in load_records([folder / "tuning.jsonl"]) if run["method"] == method]
+    cases = [
+        (settings, run["metrics"]["occupancy_distance"])
+        for run, settings in zip(runs, varying_settings(runs), strict=True)
+    ]
+    further = pd.concat(map(pd.read_csv, folder.glob("tuning*.csv"))).query("method == @method")
+    for group, distance in zip(further["group"], further["occupancy_distance"], strict=True):
+        cases.append((dict(each.split("=") for each in group.split()), distance))
+    trials = pd.DataFrame([settings for settings, _ in cases]).filter(regex=r"^(method|appr\w+)\.")
+    distances = trials.assign(distance=[d for _, d in cases]).groupby(list(trials))["distance"]
+    defaults = flatten(settings_of(compose_config("fit", [f"method={method}"])))
+    assert len(distances) == 4
+    assert distances.mean()[tuple(defaults[key] for key in trials)] < distances.mean().min() + 0.05
 
 
 @pytest.mark.slow
