@@ -85,11 +85,11 @@ def build_model(problem: Problem) -> Model:
     return Model(problem, rewards, cloned, comparisons, cloned.beta, unused_evidence)
 
 
-def comparison_model(problem: Problem) -> tuple[RewardBasis, Comparisons]:
+def comparison_model(problem: Problem, effort: bool = True) -> tuple[RewardBasis, Comparisons]:
     """The prior's basis and the comparisons, where the actions say nothing of the reward."""
     # A cost on every action at once is too many small terms for comparisons to find one by one.
     actions = problem.demos.action_dim
-    pooled = actions > 1 and problem.form is not Form.DISCRETE
+    pooled = effort and actions > 1 and problem.form is not Form.DISCRETE
     rewards = _basis(problem, COARSE_REMAINDER, pooled_actions=actions if pooled else 0)
     if (named := rewards.named) is not None and isinstance(terms := named.features, Terms):
         # Otherwise habits of the expert's gait, which set it apart too, would pass for its aims.

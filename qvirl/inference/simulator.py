@@ -124,7 +124,8 @@ def practise(
 
 def draw_reward(problem: Problem, rng: np.random.Generator) -> RewardFunction:
     """One draw given the comparisons, scaled so that the expert's mean step leads by a half."""
-    rewards, comparisons = comparison_model(problem)
+    # Effort is so easy to change that a policy would learn nothing else in its few steps.
+    rewards, comparisons = comparison_model(problem, effort=False)
     size = len(rewards.inclusions)
     density = RewardDensity(rewards.inclusions, Factor.flat(size), comparisons)
     components, shares, _ = density.mixture(rng, CHAINS_FOR_A_DRAW)
