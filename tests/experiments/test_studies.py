@@ -7,12 +7,16 @@ import pandas as pd
 import pytest
 from omegaconf import DictConfig
 
+from experiments.cli.launch import compose_config
 from experiments.evaluation.distances import between
 from experiments.jobs.studies import query_worth
 from experiments.jobs.studies.gridworlds import normalized_return
 from experiments.jobs.studies.rounds import STRATEGIES
+from experiments.reports.results.labels import varying_settings
+from experiments.reports.results.records import load_records
 from experiments.runs.building import build
 from experiments.runs.identity import settings_of
+from experiments.runs.migrations import flatten
 from qvirl import Practice, tabular
 from qvirl.posterior.distributions import Prediction
 from tests.small import QVIRL, TASK, small_clone
