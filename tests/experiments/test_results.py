@@ -81,6 +81,20 @@ def test_different_settings_are_never_pooled(tmp_path, change, label):
     assert means[label] == 0
 
 
+def test_offline_runs_are_named_so_even_if_they_are_the_most(tmp_path):
+    def write(method, offline):
+        extra = {"auxiliary.offline": offline, "auxiliary.transitions": 12 if offline else 150}
+        write_run(tmp_path, method, 0, 0.5, extra=extra)
+
+    write("qvirl", True)
+    write("bc", True)
+    assert set(results_of(tmp_path).rows["series"]) == {"QVIRL", "Cloning"}
+    write("qvirl", False)
+    results = results_of(tmp_path)
+    assert set(results.rows["series"]) == {"QVIRL", "QVIRL (offline)", "Cloning (offline)"}
+    assert results.reference == "QVIRL"
+
+
 def test_a_control_counts_once_a_seed_but_is_never_pooled_across_data(tmp_path):
     write_run(tmp_path, "qvirl", 0, 1.0)
     write_run(tmp_path, "qvirl", 0, 1.0, inputs="2" * 10)

@@ -76,6 +76,7 @@ def cost(panel: Panel) -> None:
 def lines(panel: Panel) -> None:
     """Draw each series' mean as a line, in a band for its interval."""
     panel.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    panel.axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     # Later markers are smaller, since lines may lie on top of each other.
     sizes = np.linspace(4, 2.5, len(panel.looks))
     for (points, _, look), size in zip(panel.each_series(), sizes, strict=True):

@@ -52,7 +52,6 @@ LOOKS = {
     "max_mean": (BLUE, "o"),
     "laplace": ("#56B4E9", "<"),
     "moments": ("#009E73", ">"),
-    "kernel": ("#332288", "p"),
     "random": ("#888888", "s"),
     "information": (BLUE, "D"),
     "regret": (ORANGE, "v"),

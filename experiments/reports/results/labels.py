@@ -6,6 +6,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from experiments.reports.results.exports import Record
+from experiments.reports.results.names import OFFLINE
 
 CASE = ["task", "size"]
 UNSET = "unset"
@@ -37,7 +38,10 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     task, _ = _departures(settings[of_task], runs["env"], runs["env"])
     jobs = runs["method"] + settings["_target_"]
     own, usual = _departures(settings[of_method], jobs, runs["method"])
-    setting, more = _departures(settings[shared], settings["_target_"], runs["method"])
+    # Offline runs are a group of their own, however many they are, with their own usual settings.
+    offline = settings.get("auxiliary.offline", pd.Series("", settings.index)) == "True"
+    group = (offline & ~offline.all()).map({True: OFFLINE, False: ""})
+    setting, more = _departures(settings[shared], settings["_target_"] + group, runs["method"])
     labels = pd.DataFrame(
         [_size(record["settings"]) for record in records], columns=["size", "rank"]
     )
@@ -45,7 +49,7 @@ def label_runs(records: Sequence[Record]) -> tuple[pd.DataFrame, list[str]]:
     world = settings.get("env.world", pd.Series(UNSET, settings.index)) != UNSET
     labels["noun"] = world.map({True: "world", False: "task"})
     labels["suite"] = settings["_target_"] + " " + labels["noun"]
-    labels["variant"] = _joined(own, setting)
+    labels["variant"] = _joined(_joined(own, setting), group)
     labels["custom"], _ = _departures(settings[with_env], settings["_target_"], runs["method"])
 
     inputs = pd.Series([record["provenance"]["inputs_hash"][:7] for record in records])

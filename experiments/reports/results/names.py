@@ -35,7 +35,9 @@ METHODS = {
     "elapsed_control": "Elapsed-time control",
     "constant_control": "Constant control",
 }
+OFFLINE = "auxiliary=offline"
 SETTINGS = {
+    OFFLINE: "",
     "apprentice.name=practice": "practice",
     "auxiliary.transitions=0": "no auxiliary data",
     "reward=None": "the true reward",
@@ -85,10 +87,11 @@ def _name(label: str, chosen: Mapping[str, str]) -> str:
     usual = METHODS.get(first) or re.sub(r"^(?:.*[:/])?(.+)-v\d+$", r"\1", first)
     usual = re.sub(r"^world(\d+)$", r"World \1", usual)
     changes = [text for each in settings if (text := chosen.get(each, _setting(each)))]
-    return " with ".join(filter(None, [chosen.get(first, usual), listed(changes)]))
+    name = chosen.get(first, usual) + " (offline)" * (OFFLINE in set(settings) - set(chosen))
+    return " with ".join(filter(None, [name, listed(changes)]))
 
 
 def _setting(setting: str) -> str:
     key, _, value = setting.partition("=")
     words = key.removeprefix("env.").removesuffix(".name").split(".")[-2:]
-    return SETTINGS.get(setting) or f"{' '.join(words).replace('_', ' ')} {value}"
+    return SETTINGS.get(setting, f"{' '.join(words).replace('_', ' ')} {value}")
