@@ -100,7 +100,6 @@ def leading_term(policy: Policy, true_coordinates: Sequence[str]) -> Report:
     """Whether the posterior's leading term is in a coordinate that the true reward depends on.
 
     The bonus for staying alive is passed over, since naming it says nothing about the task.
-    Effort is in no one coordinate, and so counts as wrong.
     """
     terms = policy.summary().index if hasattr(policy, "summary") else []
     coordinates = [term.removesuffix("^2") for term in terms if term != ALIVE]

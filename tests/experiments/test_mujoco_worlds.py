@@ -50,7 +50,9 @@ def test_a_users_reward_is_paid_in_rollouts_and_in_probes():
 def test_the_true_coordinates_have_a_posteriors_names():
     simulator = Simulator("Hopper-v5", {}, reward=OWN)
     torques = "thigh torque", "leg torque", "foot torque"
-    assert simulator.true_coordinates == ("torso height", "forward velocity", *torques)
+    assert simulator.true_coordinates == ("torso height", "forward velocity", *torques, "effort")
+    idle = Simulator("Hopper-v5", {}, reward=[{"of": torques[0], "weight": -1, "power": 2}])
+    assert idle.true_coordinates == (torques[0],)
     assert Simulator("Ant-v4", {}).true_coordinates == ("forward velocity",)
     assert Simulator("Pendulum-v1", {}).true_coordinates == ()
 

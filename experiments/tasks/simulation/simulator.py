@@ -10,9 +10,10 @@ import mujoco
 import numpy as np
 
 import experiments.fork  # noqa: F401 (it registers the task)
-from experiments.tasks.rewards.terms import KnownReward, ReplacedReward, read_terms
+from experiments.tasks.rewards.terms import ACTIONS, KnownReward, ReplacedReward, read_terms
 from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
+from qvirl.reward.terms import EFFORT
 from qvirl.support.errors import require_positive
 from qvirl.support.mujoco_log import log_once
 
@@ -60,9 +61,14 @@ class Simulator:
 
     @property
     def true_coordinates(self) -> tuple[str, ...]:
-        """The names of the coordinates that the task is about, where they are known."""
-        if self.known_reward is not None:
-            return self.known_reward.coordinates
+        """The names of the coordinates that the task is about, where they are known.
+
+        Effort is among them if the reward has a term for the squares of all the actions.
+        """
+        if (known := self.known_reward) is not None:
+            terms = read_terms(self.reward or [])
+            effort = any((term.of, term.power) == (ACTIONS, 2) for term in terms)
+            return (*known.coordinates, EFFORT) if effort else known.coordinates
         return ("forward velocity",) if any(map(self.is_body, RUNNING_TASKS)) else ()
 
     def with_true_rewards(self, steps: Transitions) -> Transitions:
