@@ -28,6 +28,7 @@ from qvirl.support.errors import (
     require_count,
     require_discount,
     require_positive,
+    unless_none,
 )
 from qvirl.support.progress import Progress, ProgressBar
 
@@ -117,7 +118,7 @@ def prepare_model(
         raise InputError(
             f"prior must be qvirl.GPPrior, FeaturePrior or SparsePrior, got {type(prior).__name__}"
         )
-    require_positive(beta=beta)
+    require_positive(**unless_none(beta=beta))
     require_count(0, seed=seed)
     require_discount(gamma=gamma)
     simulator = None if env is None else Simulator.of(env)

@@ -28,6 +28,7 @@ from qvirl.support.errors import (
     require_count,
     require_discount,
     require_positive,
+    unless_none,
 )
 from qvirl.support.networks import MLP
 from qvirl.support.optimise import ADAM, minimise
@@ -57,7 +58,7 @@ class _AVRIL(ABC):
 
     def __post_init__(self) -> None:
         require_count(steps=self.steps, batch_size=self.batch_size)
-        require_positive(beta=self.beta, learning_rate=self.learning_rate)
+        require_positive(learning_rate=self.learning_rate, **unless_none(beta=self.beta))
         require_discount(gamma=self.gamma)
         for name in ("constraints", "decays"):
             candidates = tuple(np.atleast_1d(getattr(self, name)).tolist())

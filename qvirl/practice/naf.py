@@ -15,7 +15,7 @@ from qvirl.practice.controls import BoxControls
 from qvirl.practice.learner import Metrics, RateScales, Trained, with_first_outputs
 from qvirl.practice.replay import Batch, cloning_loss, td_target
 from qvirl.practice.rollouts import Act, Actions, Observations
-from qvirl.support.errors import require_count, require_discount, require_positive
+from qvirl.support.errors import require_count, require_discount, require_positive, unless_none
 from qvirl.support.networks import MLP
 
 # The logs of P's diagonal stay within this of zero, so that neither P nor its inverse overflows.
@@ -90,7 +90,7 @@ class NAF:
     actor_width: int | None = None
 
     def __post_init__(self) -> None:
-        require_count(width=self.width, actor_width=self.actor_width)
+        require_count(width=self.width, **unless_none(actor_width=self.actor_width))
         require_positive(
             learning_rate=self.learning_rate, tau=self.tau, exploration=self.exploration
         )

@@ -33,6 +33,7 @@ from qvirl.support.errors import (
     require_non_negative,
     require_positive,
     require_share,
+    unless_none,
 )
 
 log = logging.getLogger(__name__)
@@ -100,13 +101,12 @@ class OffPolicyAgent:
             steps_per_round=self.steps_per_round,
             buffer_size=self.buffer_size,
             checkpoint_every=self.checkpoint_every,
-            updates_per_round=self.updates_per_round,
             n_step=self.n_step,
-            observed=self.observed,
             refill_steps=self.refill_steps,
             envs=self.envs,
-            episode_length=self.episode_length,
             refit_every=self.refit_every,
+            **unless_none(updates_per_round=self.updates_per_round, observed=self.observed),
+            **unless_none(episode_length=self.episode_length),
         )
         require_share(settling_share=self.settling_share, demo_share=self.demo_share)
         require_positive(actor_rate_share=self.actor_rate_share)

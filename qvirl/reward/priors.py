@@ -11,7 +11,7 @@ from jaxtyping import ArrayLike, Bool, Float
 from qvirl.reward.kernels import MaternKernel, Points, RBFKernel
 from qvirl.storage import storable
 from qvirl.support.arrays import as_finite
-from qvirl.support.errors import InputError, require_non_negative, require_positive
+from qvirl.support.errors import InputError, require_non_negative, require_positive, unless_none
 
 # How many weights of a sparse prior are expected not to be zero.
 EXPECTED_TERMS = 3.0
@@ -154,7 +154,7 @@ class SparsePrior:
     remainder: float | None = None
 
     def __post_init__(self) -> None:
-        require_positive(terms=self.terms)
+        require_positive(**unless_none(terms=self.terms))
         require_non_negative(remainder=self.remainder or 0)
 
 

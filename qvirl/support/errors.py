@@ -5,6 +5,9 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 
 class QvirlError(Exception):
@@ -55,10 +58,14 @@ def prefixed(place: str) -> Iterator[None]:
         raise InputError(f"in {place}, {error}") from error
 
 
-def require_positive(**settings: float | None) -> None:
-    """Refuse any setting that is given and is not a finite number above zero."""
+def unless_none(**settings: Value | None) -> dict[str, Value]:
+    """Of some optional settings, those that have a value to check."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def require_positive(**settings: float) -> None:
     for name, value in settings.items():
-        if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
+        if not (isinstance(value, Real) and 0 < value < math.inf):
             raise InputError(f"{name} must be a positive number, got {value!r}")
 
 
@@ -85,10 +92,9 @@ def require_level(level: float) -> None:
         raise InputError(f"an interval's level must lie between 0 and 1, got {level!r}")
 
 
-def require_count(minimum: int = 1, /, **settings: int | None) -> None:
-    """Refuse any setting that is given and is not a whole number of at least `minimum`."""
+def require_count(minimum: int = 1, /, **settings: int) -> None:
     for name, value in settings.items():
-        if value is not None and not (isinstance(value, Integral) and value >= minimum):
+        if not (isinstance(value, Integral) and value >= minimum):
             raise InputError(f"{name} must be a whole number, at least {minimum}, got {value!r}")
 
 

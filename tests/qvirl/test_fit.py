@@ -188,6 +188,7 @@ def test_a_diverging_fit_names_its_phase_and_step(data, small):
         ({"beta": 0}, "beta must be a positive number"),
         ({"gamma": 1.0}, "gamma must be at least 0 and below 1"),
         ({"seed": 0.5}, "seed must be a whole number"),
+        ({"seed": None}, "seed must be a whole number, at least 0, got None"),
         ({"form": "round"}, "form must be one of saturating, squashed"),
         ({"features": "cubic"}, "features must be one of network, quadratic"),
         ({"prior": RBFKernel()}, "prior must be qvirl.GPPrior"),

@@ -27,7 +27,7 @@ from qvirl.data.readers.minari_sets import recorded_task
 from qvirl.data.readers.recording import MAX_GIGABYTES
 from qvirl.practice.actors import Actor, TanhActor
 from qvirl.storage import storable
-from qvirl.support.errors import require_count, require_non_negative, require_positive
+from qvirl.support.errors import require_count, require_non_negative, require_positive, unless_none
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +64,10 @@ class DemonstrationSource:
 
     def __post_init__(self) -> None:
         as_columns(self.columns)
-        require_count(trajectories=self.trajectories, transitions=self.transitions)
+        require_count(**unless_none(trajectories=self.trajectories, transitions=self.transitions))
         require_count(held_out_trajectories=self.held_out_trajectories)
         require_non_negative(noise=self.noise)
-        require_count(time_limit=self.time_limit, expert_version=self.expert_version)
+        require_count(expert_version=self.expert_version, **unless_none(time_limit=self.time_limit))
         require_positive(beta=self.beta, max_gigabytes=self.max_gigabytes)
         if self.transitions is not None and self.trajectories not in (None, 1):
             raise InputError(

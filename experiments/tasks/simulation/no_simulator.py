@@ -12,7 +12,7 @@ from experiments.tasks.simulation.spaces import Spaces
 from qvirl import InputError, Transitions
 from qvirl.data.bounds import as_box
 from qvirl.data.discrete_actions import look_discrete
-from qvirl.support.errors import require_count
+from qvirl.support.errors import require_count, unless_none
 
 MOST_GUESSED_ACTIONS = 20
 # Actions were clipped if this many entries of a dimension, and this share, lie on its extremes.
@@ -27,7 +27,7 @@ class NoSimulator:
     time_limit: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        require_count(2, action_count=self.action_count)
+        require_count(2, **unless_none(action_count=self.action_count))
         if self.id != "none":
             raise InputError(f"env=none has no simulator, so it cannot have the id {self.id}")
         if self.action_bounds is not None and self.action_count is not None:

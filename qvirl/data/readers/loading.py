@@ -26,6 +26,7 @@ from qvirl.support.errors import (
     require_choice,
     require_count,
     require_positive,
+    unless_none,
 )
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ def load_transitions(
     Raises:
         InputError: If the data cannot be read, or can be read in more than one way.
     """
-    require_count(time_limit=time_limit)
+    require_count(**unless_none(time_limit=time_limit))
     require_positive(max_gigabytes=max_gigabytes)
     request = Request(as_columns(columns), max_gigabytes)
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
