@@ -25,7 +25,7 @@ from experiments.runs.sharing import without_home
 from experiments.runs.tracking import Mirror
 from qvirl import InputError
 from qvirl.support.compilation import make_room_to_compile
-from qvirl.support.errors import expected_cause, require_finite
+from qvirl.support.errors import expected_cause, require_finite, unless_none
 from qvirl.support.progress import ProgressBar
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ def _train_and_evaluate(job: Job, run: Run) -> Report:
     for name in inspect.getfullargspec(job.evaluate).kwonlyargs:
         needed[name] = run.cache if name == "cache" else getattr(job, name)
     report = job.evaluate(run.folder, **needed)
-    require_finite({k: v for k, v in report.metrics.items() if v is not None}, "evaluation", 0)
+    require_finite(unless_none(**report.metrics), "evaluation", 0, "The model is saved.")
     report.add(Report(dict(costs), reasons=dict.fromkeys(costs, RESUMED)))
     run.folder.write_tables(report.tables)
     for line in format_reasons(report.not_computed):

@@ -92,7 +92,8 @@ class Search:
         peak = like
         for number in range(self.most_rounds):
             expansion, before = self.likelihood.expand(theta[None]), peak
-            require_finite({"the log-likelihood": expansion.value}, "the search", number)
+            advice = "Check the size of beta, and of the prior's mean and features."
+            require_finite({"the log-likelihood": expansion.value}, "the search", number, advice)
             solution = self.equation.solve(successors)
             peak = self.update(successors, solution, expansion, peak, tune=not known)
             step = peak.theta - theta

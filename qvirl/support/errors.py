@@ -109,10 +109,10 @@ def require_choice(name: str, value: str, choices: Collection[str]) -> None:
         raise InputError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
 
 
-def require_finite(quantities: Mapping[str, float], phase: str, step: int) -> None:
+def require_finite(
+    quantities: Mapping[str, float], phase: str, step: int, advice: str = "Lower the learning rate."
+) -> None:
     """Stop a run at the first quantity that is NaN or infinite."""
     for name, value in quantities.items():
         if not math.isfinite(value):
-            raise DivergenceError(
-                f"{phase} diverged: {name} is {value} at step {step}. Lower the learning rate."
-            )
+            raise DivergenceError(f"{phase} diverged: {name} is {value} at step {step}. {advice}")
