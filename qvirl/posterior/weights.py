@@ -18,6 +18,10 @@ class GaussianWeights:
     mean: Float[np.ndarray, " weights"]
     scale: Float[np.ndarray, "weights rank"]
 
+    def __post_init__(self) -> None:
+        # BLAS rounds differently in each layout, and a saved model is read back in this one.
+        object.__setattr__(self, "scale", np.ascontiguousarray(self.scale))
+
     def sample(self, rng: np.random.Generator, count: int) -> Float[np.ndarray, "count weights"]:
         return self.mean + rng.standard_normal((count, self.scale.shape[1])) @ self.scale.T
 
