@@ -73,13 +73,15 @@ def test_persistence_is_the_share_of_variance_between_segments():
     levels = np.repeat(rng.choice([-1, 1], (400, 3)), LONG_SEGMENT, axis=0)
     swings = np.resize([-1, 1], len(levels))[:, None]
     states = 7 + levels * shares**0.5 + swings * (1 - shares) ** 0.5
+    # Copies of a segment count once, and these three coordinates make only four distinct ones.
+    states = np.column_stack([states, np.arange(len(states))])
     ends = np.arange(1, len(states) + 1) % LONG_SEGMENT == 0
     steps = Transitions(states, np.zeros(len(states)), np.roll(states, -1, 0), truncated=ends)
     terms = Terms.of(steps, [steps])
     assert persistence(terms, [steps])[:3] == pytest.approx(shares, abs=0.02)
     falls = Transitions(states[:30], np.zeros(30), states[1:31], np.arange(30) == 29)
     assert persistence(terms, [steps, falls])[:3] == pytest.approx(shares, abs=0.02)
-    assert persistence(terms, [falls]).tolist() == persistence(terms, []).tolist() == [1] * 4
+    assert persistence(terms, [falls]).tolist() == persistence(terms, []).tolist() == [1] * 5
 
 
 @pytest.mark.parametrize(
