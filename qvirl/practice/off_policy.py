@@ -105,8 +105,11 @@ class OffPolicyAgent:
             refill_steps=self.refill_steps,
             envs=self.envs,
             refit_every=self.refit_every,
-            **unless_none(updates_per_round=self.updates_per_round, observed=self.observed),
-            **unless_none(episode_length=self.episode_length),
+            **unless_none(
+                updates_per_round=self.updates_per_round,
+                observed=self.observed,
+                episode_length=self.episode_length,
+            ),
         )
         require_share(settling_share=self.settling_share, demo_share=self.demo_share)
         require_positive(actor_rate_share=self.actor_rate_share)

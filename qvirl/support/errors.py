@@ -59,7 +59,7 @@ def prefixed(place: str) -> Iterator[None]:
 
 
 def unless_none(**settings: Value | None) -> dict[str, Value]:
-    """Of some optional settings, those that have a value to check."""
+    """The named values, without those that are None."""
     return {name: value for name, value in settings.items() if value is not None}
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from qvirl.support.errors import unless_none
+
 # The probability of the posterior intervals whose coverage is measured.
 LEVEL = 0.9
 
@@ -157,7 +159,7 @@ def format_metrics(metrics: Mapping[str, float | None]) -> str:
 
     Metrics of which none is a main one, as in a run of several methods, are all listed.
     """
-    known = {name: value for name, value in metrics.items() if value is not None}
+    known = unless_none(**metrics)
     rows = [
         (heading, name)
         for heading, choices in FIT_TABLE.items()
