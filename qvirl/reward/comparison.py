@@ -140,12 +140,14 @@ def persistence(terms: Terms, kinds: Sequence[Transitions]) -> Float[np.ndarray,
     size, rng = len(terms.spread), np.random.default_rng(0)
     none = np.empty((0, len(terms.per_user_unit)))
     means = np.vstack([none, *drawn_segment_means(terms, kinds, rng)])
+    shares = np.ones(size)
+    if len(means) == 0:
+        return shares
     whole = means[means[:, -1] == 1]
-    if len(np.unique(whole, axis=0)) < FEWEST_SEGMENTS:
-        return np.ones(size)
-    x, squares = whole[:, :size], 2 * whole[:, size : 2 * size] + 1
-    total = squares.mean(0) - x.mean(0) ** 2
-    shares = np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
+    if len(np.unique(whole, axis=0)) >= FEWEST_SEGMENTS:
+        x, squares = whole[:, :size], 2 * whole[:, size : 2 * size] + 1
+        total = squares.mean(0) - x.mean(0) ** 2
+        shares = np.clip(x.var(0) / total.clip(LEAST_PERSISTENCE), LEAST_PERSISTENCE, 1)
     moves = np.any([(s.observations != s.next_observations).any(0) for s in kinds], axis=0)
     shares[: len(moves)] *= moves
     return shares

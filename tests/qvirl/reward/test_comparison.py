@@ -101,12 +101,13 @@ def test_an_ending_among_scattered_steps_is_an_accident():
     assert not without_accidents(whole[2::3], []).terminated.any()
 
 
-def test_what_only_the_start_decides_has_no_persistence():
+@pytest.mark.parametrize("ending", ["truncated", "terminated"])
+def test_what_only_the_start_decides_has_no_persistence(ending):
     rng = np.random.default_rng(0)
     goals = np.repeat(rng.normal(size=40), 50)
     states = np.column_stack([goals, goals + np.arange(2000) % 50 / 100])
     ends = np.arange(1, 2001) % 50 == 0
-    steps = Transitions(states, np.zeros(2000), states + np.array([0, 0.01]), truncated=ends)
+    steps = Transitions(states, np.zeros(2000), states + np.array([0, 0.01]), **{ending: ends})
     goal, position, _ = persistence(Terms.of(steps, [steps]), [steps])
     assert goal == 0
     assert position > 0.9
