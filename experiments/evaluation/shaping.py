@@ -1,4 +1,4 @@
-"""Distances between rewards that ignore scale and offset, and take out potential shaping.
+"""Distances between rewards that ignore scale and offset, and discount potential shaping.
 
 Both are sqrt((1 - correlation) / 2) of what is left: 0 for the same reward, 0.71 for an unrelated
 one, and 1 for the opposite.
@@ -22,14 +22,14 @@ STEPS_A_FEATURE = 10
 
 
 def epic_distance(first: Reward, second: Reward, probes: Probes) -> float | None:
-    """EPIC (Gleave et al., 2021), with expectations over the probes' actions."""
+    """EPIC (Gleave et al., 2021), but with each probed action's own successor."""
     return pearson_distance(*(_canonical(reward, probes) for reward in (first, second)))
 
 
 def unshaped_distance(first: Values, second: Values, steps: Transitions) -> float | None:
     """After the least-squares fit of a shaping term is taken from each.
 
-    Unlike EPIC, this also removes shaping that a reward of (s, a) holds through the dynamics.
+    Unlike `epic_distance`, this removes shaping that a reward of (s, a) holds through the dynamics.
     """
     size, rng = steps.observation_dim, np.random.default_rng(0)
     count = min(MOST_POTENTIAL_FEATURES, len(steps) // STEPS_A_FEATURE - size)

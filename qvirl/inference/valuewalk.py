@@ -139,7 +139,7 @@ class Density(Target):
 
 
 def sample_chains(model: Model, settings: Nuts, checkpoint: str | Path | None) -> Answer:
-    """The draws are exact. The evidence is Laplace's approximation."""
+    """The draws are exact within each component. The evidence is Laplace's approximation."""
     problem = model.problem
     rng = np.random.default_rng([problem.seed, 3])
     mixture = mixture_of(model.densities(model.peaks), rng, elbo_steps=0)

@@ -115,7 +115,7 @@ def test_a_fit_gathers_its_own_episodes_and_never_reads_the_reward(small, tmp_pa
 
 
 @pytest.mark.slow
-def test_practice_and_drawn_rewards_run_to_a_saved_posterior(small, tmp_path):
+def test_practice_runs_to_a_saved_posterior_with_one_apprentice_for_both_engines(small, tmp_path):
     learner = replace(LEARNERS["sac"], actor_width=16, critic_width=16)
     practice, Cart.steps = qvirl.Practice(3000, learner, episode_length=LENGTH), 0
     fitted = qvirl.fit_qvirl(DEMOS, env=Cart, practice=practice, **small)
@@ -125,6 +125,9 @@ def test_practice_and_drawn_rewards_run_to_a_saved_posterior(small, tmp_path):
     actions = qvirl.load(tmp_path).act(DEMOS.observations)
     np.testing.assert_array_equal(actions, fitted.act(DEMOS.observations))
     assert actions.mean() > 0.7
+    shared = {name: small[name] for name in ("features", "model")}
+    sampled = qvirl.fit_valuewalk(DEMOS, env=Cart, practice=practice, **shared)
+    np.testing.assert_array_equal(actions, sampled.act(DEMOS.observations))
 
 
 def test_a_killed_fit_is_resumed_only_with_the_same_prior(small, tmp_path):
