@@ -51,6 +51,14 @@ def test_a_lead_that_may_be_luck_is_not_called_clear(tmp_path, seeds, words):
     assert words in reward
 
 
+def test_a_tie_at_the_top_does_not_hide_the_lead_over_the_rest(tmp_path):
+    tied = dict.fromkeys(("qvirl", "valuewalk", "airl"), (0.9, 0.9))
+    write_study(tmp_path, tied | {"avril": (0.2, 0.2)})
+    reward = sentences(tmp_path)[1]
+    assert all(f"{name} (0.90)" in reward for name in ("QVIRL", "ValueWalk", "AIRL"))
+    assert "and ahead of AVRIL (0.20)" in reward
+
+
 def test_the_pools_metrics_are_used_where_runs_have_them(tmp_path):
     for world, score in enumerate([0.9, 0.2, 0.7]):
         write_pool_run(tmp_path, "qvirl", 0, score, world)

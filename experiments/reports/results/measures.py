@@ -58,7 +58,6 @@ MEASURES = {
     "pool_pairs_ordered": Measure(
         "Pairs ordered",
         f"A pair of episodes is ordered if one is the better with probability {LEVEL}.",
-        "high",
     ),
     "pool_pairs_right": Measure("Ordered pairs right", "", "high", 1.0),
     "leading_term_true": Measure("Leading term is a true one", "", "high", 1.0, trimmed=False),

@@ -210,11 +210,11 @@ def _lead(standing: Standing, reference: str) -> str:
     scored = {name: f"{name} ({text(score)})" for name, score in standing.scores.items()}
     if not others:
         clause = f"{best} scores {text(standing.scores[best])}"
-    elif len(standing.level) > 1:
-        clause = f"{scored[best]} is within noise of {len(standing.level)} others"
-    elif standing.level:
-        clause = f"{scored[best]} is within noise of {scored[standing.level[0]]}"
-        clause += f" and ahead of {scored[standing.behind]}" if standing.behind else ""
+    elif level := standing.level:
+        named = listed([scored[name] for name in level])
+        rivals = f"{len(level)} others" if len(level) > MOST_NAMED else named
+        clause = f"{scored[best]} is within noise of {rivals}"
+        clause += f", and ahead of {scored[standing.behind]}" if standing.behind else ""
     elif standing.behind:
         clause = f"{scored[best]} is clearly ahead of {scored[standing.behind]}"
     else:
