@@ -1,4 +1,4 @@
-"""Distances between rewards that ignore scale and offset, and discount potential shaping.
+"""Distances between rewards that ignore scale and offset, and much of potential shaping.
 
 Both are sqrt((1 - correlation) / 2) of what is left: 0 for the same reward, 0.71 for an unrelated
 one, and 1 for the opposite.
